@@ -1,0 +1,40 @@
+package object
+
+// Late is a recipe for a Secret's value, which the engine follows at apply.
+// Exactly one of Text, Generate, SecretRef, Sops and Concat is set.
+type Late struct {
+	// Text is a literal part of a Concat.
+	Text      string     `json:"text,omitempty"`
+	Generate  *Generate  `json:"generate,omitempty"`
+	SecretRef *SecretKey `json:"secretRef,omitempty"`
+	Sops      *Sops      `json:"sops,omitempty"`
+	Concat    []Late     `json:"concat,omitempty"`
+	// Escape is "url" on a part of a Concat that is to be percent-encoded.
+	Escape string `json:"escape,omitempty"`
+}
+
+// Generate asks for random text, once. The compiler fills in the defaults.
+type Generate struct {
+	Length   int    `json:"length"`
+	Alphabet string `json:"alphabet"`
+	Prefix   string `json:"prefix,omitempty"`
+}
+
+// SecretKey is one key of a Secret. The compiler fills in the namespace.
+type SecretKey struct {
+	Namespace string `json:"namespace"`
+	Name      string `json:"name"`
+	Key       string `json:"key"`
+}
+
+// Secret returns the ref of the Secret that holds the key.
+func (k SecretKey) Secret() Ref { return Ref{Kind: "Secret", Namespace: k.Namespace, Name: k.Name} }
+
+// Sops is one value of an encrypted file.
+type Sops struct {
+	// File is relative to the tree. Its extension gives the format.
+	File string `json:"file"`
+	Key  string `json:"key"`
+	// Ciphertext is the whole file, as it is stored.
+	Ciphertext string `json:"ciphertext,omitempty"`
+}

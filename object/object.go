@@ -1,0 +1,80 @@
+// Package object is all that the compiler and the engine share: addresses, the
+// set of objects that a tree compiles to, and what explains and governs it.
+//
+// Invariants:
+//   - A Set is plain data that survives a round trip through JSON, decoded with
+//     UseNumber, so the engine never needs the tree.
+//   - Bodies, options and facts hold only nil, bool, string, json.Number, []any
+//     and map[string]any.
+//   - Nothing changes a Set once it is compiled.
+package object
+
+import "podc.dev/podc/diag"
+
+// The labels and annotations that podc writes or reads.
+const (
+	LabelCluster        = "podc.dev/cluster"
+	AnnotationApp       = "podc.dev/app"
+	AnnotationLate      = "podc.dev/late"
+	AnnotationWave      = "podc.dev/wave"
+	AnnotationDependsOn = "podc.dev/depends-on"
+	AnnotationIgnore    = "podc.dev/ignore"
+	AnnotationReplace   = "podc.dev/replace"
+	AnnotationRetain    = "podc.dev/retain"
+	AnnotationReady     = "podc.dev/ready"
+	AnnotationValidate  = "podc.dev/validate"
+)
+
+// Object is one desired Kubernetes object.
+type Object struct {
+	Ref Ref `json:"ref"`
+	// Body is the object as `podc eval` prints it.
+	Body map[string]any `json:"body"`
+	// App is the instance that it belongs to.
+	App Instance `json:"app"`
+	// Need is set when the object fulfils one of App's needs.
+	Need   Need   `json:"need,omitzero"`
+	Source Source `json:"source"`
+	// Origin is where it was written, or else where App was.
+	Origin diag.Range `json:"origin,omitzero"`
+	Wave   int        `json:"wave"`
+	// After lists the objects of the set that must be ready first.
+	After []Edge `json:"after,omitempty"`
+	// Late holds the keys of a Secret that are filled at apply. Body lacks them.
+	Late map[string]Late `json:"late,omitempty"`
+	// Stateful marks an object made for a stateful need.
+	Stateful bool `json:"stateful,omitempty"`
+	// Random lists, as JSON pointers, the fields that a chart renders anew each
+	// time. They are set at creation, kept, masked, and not fingerprinted.
+	Random []string `json:"random,omitempty"`
+	Hook   *Hook    `json:"hook,omitempty"`
+}
+
+// Source says what kind of text an object came from.
+type Source string
+
+// The sources. An implied object is a Namespace that podc added by itself.
+const (
+	FromModule   Source = "module"
+	FromRuntime  Source = "runtime"
+	FromManifest Source = "manifest"
+	FromChart    Source = "chart"
+	Implied      Source = "implied"
+)
+
+// Edge says that an object waits for another.
+type Edge struct {
+	On Ref `json:"on"`
+	// Why names the rule, such as "namespace", "crd" or "dependsOn".
+	Why string `json:"why"`
+}
+
+// Hook marks a chart's install or upgrade hook. Edges give its place among the
+// other objects of its instance.
+type Hook struct {
+	// Events holds pre-install, post-install, pre-upgrade or post-upgrade.
+	Events []string `json:"events"`
+	Weight int      `json:"weight,omitempty"`
+	// DeletePolicies holds the values of helm.sh/hook-delete-policy.
+	DeletePolicies []string `json:"deletePolicies,omitempty"`
+}

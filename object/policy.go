@@ -1,0 +1,78 @@
+package object
+
+import (
+	"time"
+
+	"podc.dev/podc/diag"
+)
+
+// Policy is what a tree allows the engine to do. The compiler fills in the defaults.
+type Policy struct {
+	Prune Prune `json:"prune"`
+	// Violations are the gates that objects of the set fail.
+	Violations []Violation `json:"violations,omitempty"`
+	Stages     []Stage     `json:"stages,omitempty"`
+	Autonomy   Autonomy    `json:"autonomy"`
+}
+
+// DefaultPolicy is the policy of a tree that sets none.
+func DefaultPolicy() Policy {
+	return Policy{Prune: Prune{Mode: PruneOff, Floor: 0.5}, Autonomy: AutonomyUpdate}
+}
+
+// Prune says when objects that are no longer desired are deleted.
+type Prune struct {
+	Mode  PruneMode     `json:"mode"`
+	Grace time.Duration `json:"grace"`
+	// Floor is the largest share of the inventory that one pass may delete; 0 is no limit.
+	Floor      float64 `json:"floor"`
+	AllowEmpty bool    `json:"allowEmpty"`
+}
+
+// PruneMode says whether apply prunes.
+type PruneMode string
+
+// The prune modes.
+const (
+	PruneOff    PruneMode = "off"
+	PruneDryRun PruneMode = "dry-run"
+	PruneOn     PruneMode = "on"
+)
+
+// Violation is one object that fails one gate.
+type Violation struct {
+	Gate    string     `json:"gate"`
+	Level   GateLevel  `json:"level"`
+	Ref     Ref        `json:"ref"`
+	Message string     `json:"message"`
+	Origin  diag.Range `json:"origin,omitzero"`
+}
+
+// GateLevel says what a failed gate stops.
+type GateLevel string
+
+// An advisory gate warns, a soft one blocks until it is overridden, and a hard one blocks.
+const (
+	GateAdvisory GateLevel = "advisory"
+	GateSoft     GateLevel = "soft"
+	GateHard     GateLevel = "hard"
+)
+
+// Stage is one step of a rollout.
+type Stage struct {
+	Name      string        `json:"name"`
+	Instances []Instance    `json:"instances"`
+	Soak      time.Duration `json:"soak,omitempty"`
+	Approval  bool          `json:"approval,omitempty"`
+}
+
+// Autonomy is what the controller may do unattended.
+type Autonomy string
+
+// The autonomy levels, from least to most.
+const (
+	AutonomyObserve Autonomy = "observe"
+	AutonomyHeal    Autonomy = "heal"
+	AutonomyUpdate  Autonomy = "update"
+	AutonomyFull    Autonomy = "full"
+)

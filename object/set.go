@@ -1,0 +1,88 @@
+package object
+
+import "podc.dev/podc/diag"
+
+// Set is a compiled tree.
+type Set struct {
+	Cluster Cluster `json:"cluster"`
+	// Objects are in apply order: each comes after all that it waits for.
+	Objects []*Object `json:"objects"`
+	// Apps are the enabled instances, by address.
+	Apps []App `json:"apps"`
+	// Bindings has one entry for each need, by address.
+	Bindings []Binding `json:"bindings"`
+	// Links are the links that lead out of the set.
+	Links  []Link `json:"links,omitempty"`
+	Policy Policy `json:"policy"`
+}
+
+// Cluster says whose objects these are, and where they may go.
+type Cluster struct {
+	Name           string `json:"name"`
+	Kubernetes     string `json:"kubernetes"`
+	Context        string `json:"context,omitempty"`
+	StateNamespace string `json:"stateNamespace"`
+}
+
+// App is an instance of a module.
+type App struct {
+	Instance    Instance `json:"instance"`
+	Name        string   `json:"name"`
+	Namespace   string   `json:"namespace"`
+	Description string   `json:"description,omitempty"`
+	// Options are the module's options, with defaults applied.
+	Options   map[string]any `json:"options,omitempty"`
+	Provides  []string       `json:"provides,omitempty"`
+	DependsOn []Instance     `json:"dependsOn,omitempty"`
+	Origin    diag.Range     `json:"origin,omitzero"`
+}
+
+// Binding is a need, the provider that serves it, and why.
+type Binding struct {
+	Need Need `json:"need"`
+	// Parent is set when this is a need of another need's fulfilment.
+	Parent   Need     `json:"parent,omitzero"`
+	Contract string   `json:"contract"`
+	Provider Provider `json:"provider"`
+	// ChosenBy says whose list of candidates was used, and ChosenAt where it is.
+	ChosenBy   Chooser     `json:"chosenBy"`
+	ChosenAt   diag.Range  `json:"chosenAt,omitzero"`
+	Candidates []Candidate `json:"candidates"`
+	// ObjectName is the default name of the objects made for the need.
+	ObjectName string         `json:"objectName"`
+	Options    map[string]any `json:"options,omitempty"`
+	// Facts never hold a secret value, only the secretRef that leads to one.
+	Facts    map[string]any `json:"facts,omitempty"`
+	Blocking bool           `json:"blocking,omitempty"`
+	Stateful bool           `json:"stateful,omitempty"`
+	// Origin is where the need was declared.
+	Origin diag.Range `json:"origin,omitzero"`
+}
+
+// Chooser says what named a need's candidates.
+type Chooser string
+
+// The need's own provider, providers.<contract>, and the contract's default.
+const (
+	ByNeed     Chooser = "need"
+	ByCluster  Chooser = "cluster"
+	ByContract Chooser = "contract"
+)
+
+// Candidate is one entry of a preference list.
+type Candidate struct {
+	Provider Provider `json:"provider"`
+	// Unmet lists the conditions that did not hold. It is empty for the chosen
+	// entry, and for the later ones, which were not tried.
+	Unmet []string `json:"unmet,omitempty"`
+}
+
+// Link is a field of one object that names another.
+type Link struct {
+	From Ref `json:"from"`
+	To   Ref `json:"to"`
+	// Field is the path of the field in From.
+	Field string `json:"field"`
+	// Key is the key or port that To must have, if any.
+	Key string `json:"key,omitempty"`
+}
