@@ -1,0 +1,10 @@
+// Command podc compiles a CUE or HCL tree to Kubernetes objects, and reconciles them.
+package main
+
+import (
+	"os"
+
+	"podc.dev/podc/internal/cli"
+)
+
+func main() { os.Exit(cli.Main()) }

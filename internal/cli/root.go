@@ -1,0 +1,74 @@
+// Package cli wires podc's commands to the packages that do the work.
+//
+// Results go to stdout; progress and diagnostics go to stderr. The exit status
+// is 0 when done, 1 when failed or refused, and 2 only for `plan --exit-code`
+// with changes.
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/spf13/cobra"
+)
+
+// exitStatus ends a command that has already said all there is to say.
+type exitStatus int
+
+func (s exitStatus) Error() string { return fmt.Sprintf("exit status %d", int(s)) }
+
+// Main runs the command line in os.Args and returns the exit status.
+func Main() (status int) {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	// The first signal asks for a clean stop; the second takes its default action.
+	context.AfterFunc(ctx, stop)
+	defer func() {
+		if cause := recover(); cause != nil {
+			fmt.Fprintf(os.Stderr, "podc: internal error, please report it: %v\n", cause)
+			status = 1
+		}
+	}()
+
+	err := newRoot().ExecuteContext(ctx)
+	if err == nil {
+		return 0
+	}
+	if said, ok := errors.AsType[exitStatus](err); ok {
+		return int(said)
+	}
+	fmt.Fprintln(os.Stderr, "podc:", err)
+	return 1
+}
+
+func newRoot() *cobra.Command {
+	root := &cobra.Command{
+		Use:           "podc",
+		Short:         "Compile a CUE or HCL tree to Kubernetes objects, and reconcile them",
+		SilenceUsage:  true,
+		SilenceErrors: true,
+	}
+	addGroup(root, "Write a tree:")
+
+	addGroup(root, "Change a cluster:")
+
+	addGroup(root, "See why:")
+
+	addGroup(root, "Run unattended:")
+
+	addGroup(root, "Rehearse:")
+
+	return root
+}
+
+func addGroup(root *cobra.Command, title string, commands ...*cobra.Command) {
+	root.AddGroup(&cobra.Group{ID: title, Title: title})
+	for _, command := range commands {
+		command.GroupID = title
+		root.AddCommand(command)
+	}
+}
