@@ -1,0 +1,51 @@
+package compile
+
+import (
+	"context"
+
+	"podc.dev/podc/diag"
+	"podc.dev/podc/object"
+)
+
+// ChartRenderer renders one Helm chart. It is called from several goroutines
+// at once. A mistake in the chart or its values is a diagnostic; an error is
+// for the disk and the network.
+type ChartRenderer func(ctx context.Context, request ChartRequest) ([]ChartObject, diag.List, error)
+
+// Chart says where a chart is: Path, or Repo, Name and Version, or OCI and Version.
+type Chart struct {
+	// Path is absolute, and lies where the tree may read.
+	Path                     string
+	Repo, Name, OCI, Version string
+}
+
+// ChartRequest is all that rendering a chart depends on. It must not be modified.
+type ChartRequest struct {
+	Chart Chart
+	// ValuesFiles are absolute paths. Later ones win, and Values over them all.
+	ValuesFiles []string
+	// Values is plain data, in which nil removes a default.
+	Values    map[string]any
+	Release   string
+	Namespace string
+	// Kubernetes is the version that the chart sees.
+	Kubernetes string
+	// APIVersions lists what the cluster is known to serve, built-in kinds and
+	// CRDs alike, each as group/version and as group/version/Kind.
+	APIVersions []string
+	// App is the instance that has the chart, and Origin the place to report mistakes.
+	App    object.Instance
+	Origin diag.Range
+}
+
+// ChartObject is one object that a chart rendered.
+type ChartObject struct {
+	// Body is plain data, as the chart wrote it. The compiler takes it over,
+	// and fills in the namespace.
+	Body map[string]any
+	// Template names the file that rendered it, for messages.
+	Template string
+	// Random lists, as JSON pointers, the fields that differ between renders.
+	Random []string
+	Hook   *object.Hook
+}
