@@ -1,0 +1,127 @@
+package runtime
+
+import (
+	"fmt"
+	"strings"
+
+	"podc.dev/podc/object"
+)
+
+// Action is what a pass does to an object.
+type Action string
+
+// The actions.
+const (
+	ActionCreate    Action = "create"
+	ActionUpdate    Action = "update"
+	ActionReplace   Action = "replace"
+	ActionAdopt     Action = "adopt"
+	ActionDelete    Action = "delete"
+	ActionUnchanged Action = "unchanged"
+)
+
+// Plan is what Apply would do.
+type Plan struct {
+	// ID is the same for two plans exactly when they make the same changes to
+	// the same live state.
+	ID string `json:"id"`
+	// Revision is the hash of the whole set.
+	Revision string `json:"revision"`
+	// Changes are in apply order, with deletes last. They leave out the unchanged.
+	Changes  []Change     `json:"changes"`
+	Summary  Summary      `json:"summary"`
+	Prune    *PruneReport `json:"prune"`
+	Warnings []string     `json:"warnings"`
+	// Rebinds are the stateful needs that would be parted from their data.
+	Rebinds []Rebind `json:"rebinds,omitempty"`
+	// Refusals are what Apply would not do, or the server would reject.
+	Refusals []Refusal `json:"refusals,omitempty"`
+
+	saved *SavedPlan
+}
+
+// HasChanges reports whether Apply would write or delete an object.
+func (p *Plan) HasChanges() bool { return len(p.Changes) > 0 }
+
+// Change is what would happen to one object.
+type Change struct {
+	Ref    object.Ref      `json:"ref"`
+	App    object.Instance `json:"app"`
+	Action Action          `json:"action"`
+	// Drifted says that a field that podc sets was changed, or the object
+	// deleted, by someone else.
+	Drifted bool `json:"drifted"`
+	// DriftOnly says that the tree has not changed the object, so the change only mends drift.
+	DriftOnly bool `json:"driftOnly,omitempty"`
+	// Diff holds the hunks of a unified diff of YAML, with no file header, and
+	// with secret values masked. Results of Apply leave it out.
+	Diff string `json:"diff"`
+	// Unverified says that the server could not be asked, so Diff is a local one.
+	Unverified bool `json:"unverified,omitempty"`
+	// Note says why an object is replaced, or from whom it is adopted.
+	Note string `json:"note,omitempty"`
+}
+
+// Summary counts objects by action.
+type Summary struct {
+	Create    int `json:"create"`
+	Update    int `json:"update"`
+	Replace   int `json:"replace"`
+	Adopt     int `json:"adopt"`
+	Delete    int `json:"delete"`
+	Unchanged int `json:"unchanged"`
+}
+
+// Rebind is a stateful need that would no longer reach its data.
+type Rebind struct {
+	Need object.Need `json:"need"`
+	// Message says what changes, and Help what would keep the data.
+	Message string `json:"message"`
+	Help    string `json:"help,omitempty"`
+}
+
+// Refusal is something that will not be done.
+type Refusal struct {
+	// Refs are the objects concerned. Reason does not repeat them.
+	Refs   []object.Ref `json:"refs,omitempty"`
+	Reason string       `json:"reason"`
+	// Flag would allow it, such as "--adopt". It is empty if none would.
+	Flag string `json:"flag,omitempty"`
+}
+
+// String gives the objects, the reason and the flag in one line.
+func (r Refusal) String() string {
+	line := r.Reason
+	if len(r.Refs) > 0 {
+		line = listRefs(r.Refs) + ": " + line
+	}
+	if r.Flag != "" {
+		line += "; " + r.Flag + " allows it"
+	}
+	return line
+}
+
+// RefusedError says that a pass was refused as a whole, with no object written.
+type RefusedError struct {
+	Refusals []Refusal
+}
+
+func (e *RefusedError) Error() string {
+	lines := make([]string, len(e.Refusals))
+	for i, refusal := range e.Refusals {
+		lines[i] = refusal.String()
+	}
+	return strings.Join(lines, "\n")
+}
+
+func listRefs(refs []object.Ref) string {
+	const shown = 20
+	var names []string
+	for _, ref := range refs[:min(len(refs), shown)] {
+		names = append(names, ref.String())
+	}
+	if len(refs) > shown {
+		return fmt.Sprintf("%s and %d more", strings.Join(names, ", "), len(refs)-shown)
+	}
+	return strings.Join(names, ", ")
+}

@@ -1,0 +1,94 @@
+// Package runtime is podc's engine. It takes a compiled set to a cluster:
+// observe, plan, act.
+//
+// Invariants:
+//   - Plan and Status write nothing. Apply does what Plan shows.
+//   - An object is in the inventory before it is first written.
+//   - An object that this cluster name does not own is never written unless it
+//     is adopted on purpose.
+//   - A failed read never stands for an absent object.
+//   - No plan, result, event or error holds a Secret's value.
+package runtime
+
+import (
+	"time"
+
+	"k8s.io/client-go/rest"
+	"k8s.io/utils/clock"
+
+	"podc.dev/podc/object"
+	"podc.dev/podc/runtime/internal/kube"
+)
+
+// Config says which cluster an engine works on.
+type Config struct {
+	// REST reaches the API server.
+	REST *rest.Config
+	// Context names the kubeconfig context behind REST. A set whose
+	// cluster.context differs is refused. Leave it empty where there is no
+	// context to check: in a pod, or in the sandbox.
+	Context string
+	// Holder names this writer to one that waits for it. The default is the
+	// user, host and process.
+	Holder string
+	// Clock is the real one unless set.
+	Clock clock.WithTicker
+}
+
+// Engine plans and applies sets on one cluster. It may be kept for long, and
+// is safe for concurrent use.
+type Engine struct {
+	client  *kube.Client
+	context string
+	holder  string
+	clock   clock.WithTicker
+}
+
+// New returns an engine. It sends nothing.
+func New(config Config) (*Engine, error) {
+	client, err := kube.New(config.REST)
+	if err != nil {
+		return nil, err
+	}
+	if config.Clock == nil {
+		config.Clock = clock.RealClock{}
+	}
+	return &Engine{client: client, context: config.Context, holder: config.Holder, clock: config.Clock}, nil
+}
+
+// DefaultTimeout is how long Apply waits for one object, unless told otherwise.
+const DefaultTimeout = 5 * time.Minute
+
+// Options tune one Plan or Apply. The zero value applies the whole set and waits.
+type Options struct {
+	// Apps narrows the pass to these instances (--app). Such a pass never prunes.
+	Apps []object.Instance
+	// NoWait writes without waiting for health (--wait=false).
+	NoWait bool
+	// Timeout bounds each wait (--timeout).
+	Timeout time.Duration
+	// Adopt takes over objects that no podc cluster owns (--adopt), and
+	// AdoptFrom those of the one with that name (--adopt-from).
+	Adopt     bool
+	AdoptFrom string
+	// Replace lets an object be deleted and made anew when an immutable field changes (--replace).
+	Replace bool
+	// IncludeRetained lets prune and replace delete retained objects (--include-retained).
+	IncludeRetained bool
+	// AllowRebind lets a stateful need move away from its data (--allow-rebind).
+	AllowRebind bool
+	// Regenerate lists Secrets whose lost generated values may be made anew (--regenerate).
+	Regenerate []object.Ref
+	// OverrideGates lists soft gates that do not block (--override-gate).
+	OverrideGates []string
+	// Prune replaces the set's prune policy (--prune and its kin).
+	Prune *object.Prune
+	// Saved makes Apply do just what this plan showed, or refuse (--plan). The
+	// plan's own options then replace all but NoWait, Timeout, Hold and Progress.
+	Saved *SavedPlan
+	// Hold is asked about each change before it is made. A reason that is not
+	// empty leaves the object as it is, and blocked.
+	Hold func(Change) (reason string)
+	// Progress is told of each step, one call at a time.
+	Progress func(Event)
+}

@@ -1,0 +1,127 @@
+package kube
+
+import (
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/goccy/go-json"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+// UnreachableError says that no reply came.
+type UnreachableError struct {
+	Host string
+	Err  error
+}
+
+func (e *UnreachableError) Error() string {
+	return fmt.Sprintf("cannot reach the cluster at %s: %v", e.Host, e.Err)
+}
+
+func (e *UnreachableError) Unwrap() error { return e.Err }
+
+// NoKindError says that discovery worked and the cluster does not serve a kind.
+type NoKindError struct {
+	Group, Version, Kind string
+	// Served lists the versions in which the cluster does have the kind.
+	Served []string
+}
+
+func (e *NoKindError) Error() string {
+	kind := strings.TrimSuffix(e.Kind+"."+e.Group, ".")
+	if len(e.Served) > 0 {
+		return fmt.Sprintf("the cluster serves %s in %s, not in %s", kind, strings.Join(e.Served, ", "), e.Version)
+	}
+	return "the cluster has no kind " + kind
+}
+
+// IsNoKind reports whether err is a NoKindError.
+func IsNoKind(err error) bool {
+	_, ok := errors.AsType[*NoKindError](err)
+	return ok
+}
+
+// Transient reports whether the same request may well succeed later.
+func Transient(err error) bool {
+	if _, ok := errors.AsType[*UnreachableError](err); ok {
+		return true
+	}
+	status, ok := errors.AsType[*apierrors.StatusError](err)
+	if !ok {
+		return false
+	}
+	// The server reports a body that does not fit its schema as its own fault.
+	if strings.Contains(status.ErrStatus.Message, schemaMismatch) {
+		return false
+	}
+	return status.ErrStatus.Code == http.StatusTooManyRequests || status.ErrStatus.Code >= http.StatusInternalServerError
+}
+
+const schemaMismatch = "failed to create typed patch object"
+
+func timedOut(err error) bool {
+	failure, ok := errors.AsType[net.Error](err)
+	return ok && failure.Timeout()
+}
+
+func retryAfter(err error) time.Duration {
+	seconds, _ := apierrors.SuggestsClientDelay(err)
+	return time.Duration(min(seconds, 10)) * time.Second
+}
+
+func statusError(resp *http.Response, reply []byte) error {
+	var status metav1.Status
+	if json.Unmarshal(reply, &status) != nil || status.Kind != "Status" {
+		status = metav1.Status{Message: "the API server answered " + resp.Status}
+	}
+	status.Status, status.Code = metav1.StatusFailure, int32(resp.StatusCode)
+	if seconds, err := strconv.ParseInt(resp.Header.Get("Retry-After"), 10, 32); err == nil && status.Details == nil {
+		status.Details = &metav1.StatusDetails{RetryAfterSeconds: int32(seconds)}
+	}
+	return &apierrors.StatusError{ErrStatus: status}
+}
+
+var (
+	// These are the server's own words, which hold names and no values.
+	safeWords = regexp.MustCompile(`User "[^"]*" cannot \w+ resource "secrets" in API group "" (?:in the namespace "[\w-]+"|at the cluster scope)` +
+		`|namespaces "[\w-]+" not found|because it is being terminated|field is immutable|exceeded quota|failed calling webhook "[\w.-]+"` +
+		`|admission webhook "[\w.-]+" denied the request|` + schemaMismatch)
+	schemaPath = regexp.MustCompile(`\): (\.(?:stringData|data|metadata|type|immutable)[\w./-]*): (?:expected|field not declared)`)
+	plainPath  = regexp.MustCompile(`^[\w.\[\]/-]+$`)
+)
+
+// scrub cuts the server's refusal of a Secret down to status and field paths.
+func scrub(err error) error {
+	refusal, ok := errors.AsType[*apierrors.StatusError](err)
+	if !ok {
+		return err
+	}
+	from := refusal.ErrStatus
+	to := metav1.Status{Status: from.Status, Code: from.Code, Reason: from.Reason, Details: &metav1.StatusDetails{}}
+	var notes []string
+	if path := schemaPath.FindStringSubmatch(from.Message); path != nil {
+		notes = append(notes, "at "+path[1][1:])
+	}
+	if from.Details != nil {
+		for _, cause := range from.Details.Causes {
+			if plainPath.MatchString(cause.Field) {
+				notes = append(notes, "at "+cause.Field)
+				to.Details.Causes = append(to.Details.Causes, metav1.StatusCause{Type: cause.Type, Field: cause.Field, Message: safeWords.FindString(cause.Message)})
+			}
+		}
+	}
+	notes = append(notes, slices.Compact(safeWords.FindAllString(from.Message, -1))...)
+	to.Message = fmt.Sprintf("the API server answered %d %s", from.Code, http.StatusText(int(from.Code)))
+	if len(notes) > 0 {
+		to.Message += ": " + strings.Join(notes, "; ")
+	}
+	return &apierrors.StatusError{ErrStatus: to}
+}

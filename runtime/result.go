@@ -1,0 +1,73 @@
+package runtime
+
+import (
+	"time"
+
+	"podc.dev/podc/object"
+)
+
+// Phase is how far an object got.
+type Phase string
+
+// An object is applied when it is written but not known to be healthy.
+const (
+	PhaseReady   Phase = "ready"
+	PhaseApplied Phase = "applied"
+	PhaseBlocked Phase = "blocked"
+	PhaseFailed  Phase = "failed"
+)
+
+// Result is what Apply did.
+type Result struct {
+	// Results has an entry for each object of the pass, in apply order.
+	Results  []ObjectResult `json:"results"`
+	Prune    *PruneReport   `json:"prune"`
+	Warnings []string       `json:"warnings,omitempty"`
+	Revision string         `json:"revision"`
+}
+
+// ObjectResult is what happened to one object.
+type ObjectResult struct {
+	Ref   object.Ref      `json:"ref"`
+	App   object.Instance `json:"app"`
+	Phase Phase           `json:"phase"`
+	// Actions is empty when nothing was written.
+	Actions []Action `json:"actions"`
+	Drifted bool     `json:"drifted"`
+	// Blocked says what a blocked object waits for, and Error why one failed.
+	Blocked string `json:"blocked"`
+	Error   string `json:"error"`
+}
+
+// EventType says what an Event reports.
+type EventType string
+
+// The event types. Every object of a pass ends with one EventDone.
+const (
+	// EventNotice has a Message for the user, such as who holds the Lease.
+	EventNotice EventType = "notice"
+	// EventPlanned has the Plan, without diffs, before anything is written.
+	EventPlanned EventType = "planned"
+	// EventStage says that a rollout's Stage starts or soaks.
+	EventStage EventType = "stage"
+	// EventStarted and EventWritten stand on either side of an Action, deletes too.
+	EventStarted EventType = "started"
+	EventWritten EventType = "written"
+	// EventWaiting says why an object is not ready, each time the reason changes.
+	EventWaiting EventType = "waiting"
+	// EventDone has the object's Phase, and in Message why it failed or is blocked.
+	EventDone EventType = "done"
+)
+
+// Event is one step of a pass.
+type Event struct {
+	Type    EventType
+	Time    time.Time
+	Ref     object.Ref
+	App     object.Instance
+	Action  Action
+	Phase   Phase
+	Stage   string
+	Message string
+	Plan    *Plan
+}

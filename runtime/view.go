@@ -1,0 +1,57 @@
+package runtime
+
+import (
+	"time"
+
+	"podc.dev/podc/object"
+)
+
+// Health is how an object is doing.
+type Health string
+
+// Health is unknown when the object cannot be read.
+const (
+	HealthReady       Health = "ready"
+	HealthProgressing Health = "progressing"
+	HealthFailed      Health = "failed"
+	HealthMissing     Health = "missing"
+	HealthUnknown     Health = "unknown"
+)
+
+// Status is a set as it stands in the cluster.
+type Status struct {
+	Cluster string `json:"cluster"`
+	// Revision is the set's, and AppliedRevision that of the last set to be
+	// applied whole, at AppliedAt.
+	Revision        string    `json:"revision"`
+	AppliedRevision string    `json:"appliedRevision"`
+	AppliedAt       time.Time `json:"appliedAt,omitzero"`
+	// Objects follow the set's order.
+	Objects []ObjectStatus `json:"objects"`
+	// Stale lists the records that the set no longer has.
+	Stale []StaleRecord `json:"stale"`
+}
+
+// ObjectStatus is one desired object as it stands.
+type ObjectStatus struct {
+	Ref    object.Ref      `json:"ref"`
+	App    object.Instance `json:"app"`
+	Health Health          `json:"health"`
+	// Message says why it is not ready.
+	Message string `json:"message,omitempty"`
+	// Drifted says that a field that podc set was changed, or the object
+	// deleted, by someone else.
+	Drifted bool `json:"drifted"`
+	// Pending says that the object has not been applied as the set now has it.
+	Pending bool `json:"pending"`
+	// Owned says that it exists and belongs to this cluster name.
+	Owned bool `json:"owned"`
+}
+
+// StaleRecord is an object that was applied and is no longer desired.
+type StaleRecord struct {
+	Ref      object.Ref      `json:"ref"`
+	App      object.Instance `json:"app"`
+	Since    time.Time       `json:"since,omitzero"`
+	Retained bool            `json:"retained"`
+}
