@@ -36,6 +36,8 @@ type Plan struct {
 	Rebinds []Rebind `json:"rebinds,omitempty"`
 	// Refusals are what Apply would not do, or the server would reject.
 	Refusals []Refusal `json:"refusals,omitempty"`
+	// Bound holds the provider that served each need at the last apply.
+	Bound map[object.Need]object.Provider `json:"-"`
 
 	saved *SavedPlan
 }

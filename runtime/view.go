@@ -26,6 +26,8 @@ type Status struct {
 	Revision        string    `json:"revision"`
 	AppliedRevision string    `json:"appliedRevision"`
 	AppliedAt       time.Time `json:"appliedAt,omitzero"`
+	// Holder names the writer that holds the Lease now, if any.
+	Holder string `json:"holder,omitempty"`
 	// Objects follow the set's order.
 	Objects []ObjectStatus `json:"objects"`
 	// Stale lists the records that the set no longer has.
@@ -39,6 +41,8 @@ type ObjectStatus struct {
 	Health Health          `json:"health"`
 	// Message says why it is not ready.
 	Message string `json:"message,omitempty"`
+	// Causes go on from Message, down to the reasons of pods and events.
+	Causes []string `json:"causes,omitempty"`
 	// Drifted says that a field that podc set was changed, or the object
 	// deleted, by someone else.
 	Drifted bool `json:"drifted"`
