@@ -1,0 +1,167 @@
+// Package source fetches the git modules and Helm charts that a tree names,
+// and pins them in podc.lock.
+//
+// Invariants:
+//   - What a pin names is checked against its digest at every use, whether it
+//     comes from the vendor folder, the cache or the network.
+//   - A pinned source that is vendored or cached needs no network.
+//   - The cache is keyed by digest and filled by rename, so runs may share it.
+//   - Only Lock.Write and Store.Vendor write to the tree.
+package source
+
+import (
+	"errors"
+	"fmt"
+	"net/url"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+)
+
+// Options say what a Store may fetch.
+type Options struct {
+	// Offline forbids the network.
+	Offline bool
+	// Trusted, when set, limits fetching to the hosts that this lock names.
+	Trusted *Lock
+	// Refresh picks, by name, the sources whose pins are to be made anew.
+	Refresh func(name string) bool
+	// Fetching is told the name of each source before it is fetched.
+	Fetching func(name string)
+}
+
+// Store serves one run over one tree. It is safe for concurrent use.
+type Store struct {
+	tree    string
+	lock    Lock
+	options Options
+
+	modules results[Module, FetchedModule]
+	charts  results[Chart, FetchedChart]
+}
+
+// Open reads a tree's lock.
+func Open(tree string, options Options) (*Store, error) {
+	lock, err := ReadLock(tree)
+	if err != nil {
+		return nil, err
+	}
+	return &Store{tree: tree, lock: lock, options: options}, nil
+}
+
+// Lock returns the lock as it was read.
+func (s *Store) Lock() Lock { return s.lock }
+
+// Used returns the pins of all that the store has served.
+func (s *Store) Used() Lock {
+	used := Lock{Version: lockVersion}
+	for _, module := range s.modules.all() {
+		used.Modules = append(used.Modules, module.Pin)
+	}
+	for _, chart := range s.charts.all() {
+		used.Charts = append(used.Charts, chart.Pin)
+	}
+	return used
+}
+
+// ErrOffline says that a source would have to be fetched, and may not be.
+var ErrOffline = errors.New("it has not been fetched yet")
+
+// DigestError says that a source's contents are not the pinned ones.
+type DigestError struct {
+	// Copy names the copy that differs.
+	Copy      string
+	Got, Want string
+}
+
+func (e DigestError) Error() string {
+	return fmt.Sprintf("%s has the digest %s, but %s pins %s", e.Copy, e.Got, LockFile, e.Want)
+}
+
+func (s *Store) refreshes(name string) bool {
+	return s.options.Refresh != nil && s.options.Refresh(name)
+}
+
+// begin is the gate before a source is fetched.
+func (s *Store) begin(name, address string) error {
+	if s.options.Offline {
+		return ErrOffline
+	}
+	if err := s.permit(address); err != nil {
+		return err
+	}
+	if s.options.Fetching != nil {
+		s.options.Fetching(name)
+	}
+	return nil
+}
+
+func (s *Store) permit(address string) error {
+	if s.options.Trusted != nil && !s.options.Trusted.trusts(address) {
+		return fmt.Errorf("%s is not in the base's %s, and a comparison fetches from no other host", hostOf(address), LockFile)
+	}
+	return nil
+}
+
+// ErrCredential refuses an address that would put a credential in the lock and in messages.
+var ErrCredential = errors.New("its address holds a credential")
+
+func checkAddress(address string) error {
+	parsed, err := url.Parse(address)
+	if err != nil || parsed.User == nil {
+		return nil //nolint:nilerr // Git's user@host:path form is no URL, and has no password.
+	}
+	if _, password := parsed.User.Password(); password || parsed.Scheme != "ssh" {
+		return ErrCredential
+	}
+	return nil
+}
+
+// cached returns the place in the cache of a module or chart.
+func cached(kind, digest string) (string, error) {
+	dir := os.Getenv("PODC_CACHE_DIR")
+	if dir == "" {
+		user, err := os.UserCacheDir()
+		if err != nil {
+			return "", fmt.Errorf("there is no cache folder (%w): set PODC_CACHE_DIR", err)
+		}
+		dir = filepath.Join(user, "podc")
+	}
+	return filepath.Abs(filepath.Join(dir, kind, strings.TrimPrefix(digest, "sha256:")))
+}
+
+// results runs one fetch for each key, however many ask for it.
+type results[K comparable, V any] struct {
+	mu      sync.Mutex
+	fetches map[K]func() (V, error)
+	done    []V
+}
+
+func (r *results[K, V]) get(key K, fetch func() (V, error)) (V, error) {
+	r.mu.Lock()
+	if r.fetches == nil {
+		r.fetches = map[K]func() (V, error){}
+	}
+	if r.fetches[key] == nil {
+		r.fetches[key] = sync.OnceValues(func() (V, error) {
+			value, err := fetch()
+			if err == nil {
+				r.mu.Lock()
+				defer r.mu.Unlock()
+				r.done = append(r.done, value)
+			}
+			return value, err
+		})
+	}
+	once := r.fetches[key]
+	r.mu.Unlock()
+	return once()
+}
+
+func (r *results[K, V]) all() []V {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return slices.Clone(r.done)
+}
