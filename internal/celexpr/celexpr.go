@@ -1,0 +1,105 @@
+// Package celexpr evaluates CEL conditions over one Kubernetes object.
+//
+// Invariants:
+//   - An expression sees the variable `object` and nothing else.
+//   - An evaluation is bounded in cost, so no expression hangs a run.
+//   - No error repeats a value of a Secret.
+//   - CEL is set up on first use, so a run with no expression pays nothing.
+package celexpr
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+	"sync"
+
+	"github.com/google/cel-go/cel"
+	"github.com/google/cel-go/common"
+	"github.com/google/cel-go/common/types"
+	"github.com/google/cel-go/common/types/ref"
+	"github.com/google/cel-go/ext"
+	"github.com/google/cel-go/interpreter"
+)
+
+// maxCost is the limit that Kubernetes puts on one validation rule.
+const maxCost = 1_000_000
+
+// ErrCost is the error of an evaluation that was cut short.
+var ErrCost = errors.New("the expression takes too many steps")
+
+var environment = sync.OnceValues(func() (*cel.Env, error) {
+	return cel.NewEnv(
+		cel.Variable("object", cel.DynType),
+		cel.OptionalTypes(),
+		cel.CrossTypeNumericComparisons(true),
+		ext.Strings(), ext.Sets(), ext.Lists(), ext.TwoVarComprehensions(),
+	)
+})
+
+// Program is a compiled condition. It is safe for concurrent use.
+type Program struct{ program cel.Program }
+
+// Compile checks an expression. The error is one line, fit for the user.
+func Compile(expression string) (*Program, error) {
+	env, err := environment()
+	if err != nil {
+		return nil, err
+	}
+	checked, issues := env.Compile(expression)
+	if issues.Err() != nil {
+		first := issues.Errors()[0]
+		message := strings.TrimSuffix(strings.TrimPrefix(first.Message, "Syntax error: "), " (in container '')")
+		message, _, _ = strings.Cut(message, " expecting {")
+		if offset, ok := common.NewTextSource(expression).LocationOffset(first.Location); ok {
+			return nil, fmt.Errorf("%s, at character %d", message, offset+1)
+		}
+		return nil, errors.New(message)
+	}
+	if result := checked.OutputType(); !result.IsAssignableType(cel.BoolType) {
+		return nil, fmt.Errorf("it gives %s, not true or false", result)
+	}
+	program, err := env.Program(checked, cel.CostLimit(maxCost), cel.OptimizeRegex(interpreter.MatchesRegexOptimization))
+	if err != nil {
+		return nil, err
+	}
+	return &Program{program}, nil
+}
+
+// Holds evaluates the condition. Reading a field that is absent is an error.
+func (p *Program) Holds(object map[string]any) (bool, error) {
+	value, _, err := p.program.Eval(map[string]any{"object": plainData{}.NativeToValue(object)})
+	if _, cut := errors.AsType[interpreter.EvalCancelledError](err); cut {
+		return false, ErrCost
+	}
+	if err != nil && object["kind"] == "Secret" {
+		return false, errors.New("a field is absent or has another type")
+	}
+	if err != nil {
+		return false, err
+	}
+	holds, ok := value.Value().(bool)
+	if !ok {
+		return false, fmt.Errorf("it gives %s, not true or false", value.Type().TypeName())
+	}
+	return holds, nil
+}
+
+// plainData shows plain data to CEL, converting only what is read.
+type plainData struct{}
+
+func (d plainData) NativeToValue(value any) ref.Val {
+	switch value := value.(type) {
+	case map[string]any:
+		return types.NewStringInterfaceMap(d, value)
+	case []any:
+		return types.NewDynamicList(d, value)
+	case json.Number:
+		if n, err := value.Int64(); err == nil {
+			return types.Int(n)
+		}
+		f, _ := value.Float64()
+		return types.Double(f)
+	}
+	return types.DefaultTypeAdapter.NativeToValue(value)
+}
