@@ -33,6 +33,9 @@ type ChartRequest struct {
 	// APIVersions lists what the cluster is known to serve, built-in kinds and
 	// CRDs alike, each as group/version and as group/version/Kind.
 	APIVersions []string
+	// Resolve follows the links in an absolute path, and refuses one that
+	// leads out of where the tree may read.
+	Resolve func(path string) (string, error)
 	// App is the instance that has the chart, and Origin the place to report mistakes.
 	App    object.Instance
 	Origin diag.Range
