@@ -1,0 +1,155 @@
+// Package late fills in the values of Secrets that are only known at apply.
+//
+// Pods must restart when such a value changes, and the usual way, a hash of the
+// value on the pod, lets anyone who can read pods test guesses at it. So values
+// are only ever compared with the live ones. A key that changes gets a new
+// token, made from the Secret's resourceVersion, in an annotation that is
+// written together with the value; the pods that read the key carry a hash of
+// the tokens. Until a first change there is no token, so taking a workload
+// over, or losing the inventory, restarts nothing.
+//
+// Invariants:
+//   - A generated value that is live is never replaced, and a new one is only
+//     written on condition that the Secret is still as it was read.
+//   - A generated value that is recorded and not live is an error, unless the
+//     user asked for a new one.
+//   - No value, and nothing computed from one, leaves a Secret's data.
+package late
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+
+	"podc.dev/podc/internal/data"
+	"podc.dev/podc/object"
+	"podc.dev/podc/runtime/internal/kube"
+	"podc.dev/podc/runtime/internal/state"
+)
+
+// Filler follows the recipes of one pass. It is safe for concurrent use.
+type Filler struct {
+	client     *kube.Client
+	objects    map[object.Ref]*object.Object
+	regenerate []object.Ref
+	decrypted  decrypter
+
+	observe  sync.Once
+	observed kube.Snapshot
+
+	mu sync.Mutex
+	// filled holds what the Secrets of the pass have, or are about to.
+	filled map[object.Ref]outcome
+}
+
+type outcome struct {
+	values, tokens map[string]string
+}
+
+// New returns a filler for the objects of a pass. Lost values may be made anew
+// in the Secrets that regenerate lists.
+func New(client *kube.Client, objects []*object.Object, regenerate []object.Ref) *Filler {
+	f := &Filler{client: client, regenerate: regenerate, objects: map[object.Ref]*object.Object{}, filled: map[object.Ref]outcome{}}
+	for _, o := range objects {
+		if o.Ref.GroupKind() == "Secret" {
+			f.objects[o.Ref] = o
+		}
+	}
+	return f
+}
+
+// Filled says what Fill did.
+type Filled struct {
+	// Changed says that some late value differs from the live one.
+	Changed bool
+	// Fresh says that a value was generated.
+	Fresh bool
+}
+
+// WaitingError says that a value's source does not exist yet.
+type WaitingError struct {
+	Source object.SecretKey
+}
+
+func (e *WaitingError) Error() string {
+	return fmt.Sprintf("waiting for key %q of %s", e.Source.Key, e.Source.Secret())
+}
+
+// LostError says that generated values are recorded, and no longer there.
+type LostError struct {
+	Secret object.Ref
+	Keys   []string
+}
+
+func (e *LostError) Error() string {
+	return fmt.Sprintf("the value generated for %s is gone, and a new one would not match what was set up with it: "+
+		"restore the Secret from a backup, or pass --regenerate %s", strings.Join(e.Keys, ", "), e.Secret)
+}
+
+// Fill puts a Secret's late values in body's data. Live is nil only if the
+// Secret is known to be absent. A Secret of the pass must be filled before
+// those that copy from it. With a WaitingError, body has all the other values.
+func (f *Filler) Fill(ctx context.Context, o *object.Object, body, live map[string]any, record state.Record) (Filled, error) {
+	s := filling{
+		Filler: f, secret: o, record: record, live: valuesOf(live), values: map[string]string{},
+		settled: live != nil && record.Filled == filledAt(o, live),
+	}
+	err := s.fill(ctx)
+	tokens, changed := retoken(o, s.values, live, record)
+	if err != nil && s.waiting == nil {
+		// Nothing will be written, so nothing changes for the pods.
+		s.values, tokens = s.live, tokensOf(live)
+	}
+	f.mu.Lock()
+	f.filled[o.Ref] = outcome{s.values, tokens}
+	f.mu.Unlock()
+	if err != nil && s.waiting == nil {
+		return Filled{}, err
+	}
+
+	for key, value := range s.values {
+		data.Ensure(body, "data")[key] = encode(value)
+	}
+	setTokens(body, tokens)
+	if len(generatedKeys(o)) > 0 {
+		// An apply ignores the resourceVersion when it creates, so one that no
+		// Secret can have makes it a create and nothing else.
+		version := "1"
+		if live != nil {
+			version = kube.ResourceVersion(live)
+		}
+		data.Ensure(body, "metadata")["resourceVersion"] = version
+	}
+	return Filled{Changed: changed || s.waiting != nil, Fresh: s.fresh}, err
+}
+
+// Note records that a Secret now stands as its recipes say.
+func Note(record *state.Record, o *object.Object, stored map[string]any) {
+	record.Generated, record.Filled = nil, ""
+	if len(o.Late) > 0 {
+		record.Generated, record.Filled = generatedKeys(o), filledAt(o, stored)
+	}
+}
+
+func generatedKeys(o *object.Object) (keys []string) {
+	for _, key := range slices.Sorted(maps.Keys(o.Late)) {
+		if slices.ContainsFunc(leaves(o.Late[key]), func(l object.Late) bool { return l.Generate != nil }) {
+			keys = append(keys, key)
+		}
+	}
+	return keys
+}
+
+// leaves flattens a recipe.
+func leaves(recipe object.Late) (all []object.Late) {
+	if len(recipe.Concat) == 0 {
+		return []object.Late{recipe}
+	}
+	for _, part := range recipe.Concat {
+		all = append(all, leaves(part)...)
+	}
+	return all
+}

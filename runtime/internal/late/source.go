@@ -1,0 +1,79 @@
+package late
+
+import (
+	"context"
+	"encoding/base64"
+	"fmt"
+
+	"podc.dev/podc/internal/data"
+	"podc.dev/podc/object"
+	"podc.dev/podc/runtime/internal/kube"
+)
+
+// source returns a key of another Secret: as this pass writes it, or else as
+// the cluster has it.
+func (f *Filler) source(ctx context.Context, from object.SecretKey) (string, error) {
+	ref := from.Secret()
+	if o := f.objects[ref]; o != nil {
+		if value, ok := valuesOf(o.Body)[from.Key]; ok {
+			return value, nil
+		}
+		f.mu.Lock()
+		filled := f.filled[ref]
+		f.mu.Unlock()
+		if value, ok := filled.values[from.Key]; ok {
+			return value, nil
+		}
+	} else {
+		f.observe.Do(func() { f.observed = f.observeSources(ctx) })
+		if value, ok := valuesOf(f.observed.Live[ref])[from.Key]; ok {
+			return value, nil
+		}
+	}
+	live, err := f.client.Get(ctx, ref)
+	if err != nil {
+		return "", fmt.Errorf("cannot read %s: %w", ref, err)
+	}
+	if value, ok := valuesOf(live)[from.Key]; ok {
+		return value, nil
+	}
+	return "", &WaitingError{Source: from}
+}
+
+// observeSources reads at once every source that lies outside the pass. It is
+// only a shortcut: what it does not find is asked for by name.
+func (f *Filler) observeSources(ctx context.Context) kube.Snapshot {
+	var targets []kube.Target
+	wanted := map[object.Ref]bool{}
+	for _, o := range f.objects {
+		for _, recipe := range o.Late {
+			for _, leaf := range leaves(recipe) {
+				if leaf.SecretRef == nil {
+					continue
+				}
+				if ref := leaf.SecretRef.Secret(); f.objects[ref] == nil && !wanted[ref] {
+					wanted[ref] = true
+					targets = append(targets, kube.Target{Ref: ref})
+				}
+			}
+		}
+	}
+	seen, _ := f.client.Observe(ctx, targets)
+	return seen
+}
+
+// valuesOf returns the keys of a Secret, desired or live, in the clear.
+func valuesOf(secret map[string]any) map[string]string {
+	values := map[string]string{}
+	for key := range data.Map(secret, "data") {
+		if value, err := base64.StdEncoding.DecodeString(data.String(secret, "data", key)); err == nil {
+			values[key] = string(value)
+		}
+	}
+	for key := range data.Map(secret, "stringData") {
+		values[key] = data.String(secret, "stringData", key)
+	}
+	return values
+}
+
+func encode(value string) string { return base64.StdEncoding.EncodeToString([]byte(value)) }

@@ -1,0 +1,144 @@
+package late
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"maps"
+	"math/big"
+	"net/url"
+	"slices"
+	"strings"
+
+	"podc.dev/podc/object"
+	"podc.dev/podc/runtime/internal/state"
+)
+
+// filling is one Secret being filled.
+type filling struct {
+	*Filler
+	secret *object.Object
+	record state.Record
+	live   map[string]string
+	// settled says that neither the recipes nor the Secret have changed since
+	// it was last filled.
+	settled bool
+
+	values  map[string]string
+	path    []string
+	fresh   bool
+	waiting *WaitingError
+}
+
+func (s *filling) fill(ctx context.Context) error {
+	var lost []string
+	for _, key := range generatedKeys(s.secret) {
+		if slices.Contains(s.record.Generated, key) && s.live[key] == "" && s.live[partKey(key, 0)] == "" {
+			lost = append(lost, key)
+		}
+	}
+	if len(lost) > 0 && !slices.Contains(s.regenerate, s.secret.Ref) {
+		return &LostError{Secret: s.secret.Ref, Keys: lost}
+	}
+	for _, key := range slices.Sorted(maps.Keys(s.secret.Late)) {
+		_, err := s.key(ctx, key)
+		if waiting, ok := errors.AsType[*WaitingError](err); ok {
+			s.waiting = waiting
+			if value, ok := s.live[key]; ok {
+				s.values[key] = value
+			}
+		} else if err != nil {
+			s.waiting = nil
+			return fmt.Errorf("key %q: %w", key, err)
+		}
+	}
+	if s.waiting != nil {
+		return s.waiting
+	}
+	return nil
+}
+
+// partKey names the key that keeps the nth generated part of a concat, so that
+// the other parts can change around it.
+func partKey(key string, n int) string { return fmt.Sprintf(".podc-%s-%d", key, n) }
+
+func (s *filling) key(ctx context.Context, key string) (value string, err error) {
+	if value, done := s.values[key]; done {
+		return value, nil
+	}
+	if slices.Contains(s.path, key) {
+		return "", fmt.Errorf("it is made from itself: %s, %s", strings.Join(s.path, ", "), key)
+	}
+	s.path = append(s.path, key)
+	defer func() { s.path = s.path[:len(s.path)-1] }()
+
+	recipe := s.secret.Late[key]
+	generates := slices.ContainsFunc(leaves(recipe), func(l object.Late) bool { return l.Generate != nil })
+	value, exists := s.live[key]
+	switch {
+	case generates && value != "" && (recipe.Generate != nil || s.live[partKey(key, 0)] == ""):
+	case recipe.Generate != nil:
+		value, err = s.generate(*recipe.Generate)
+	case recipe.Sops != nil && s.settled && exists:
+		// Planning an untouched Secret thus needs no private key.
+	default:
+		value, err = s.follow(ctx, recipe, key, new(0))
+	}
+	if err == nil {
+		s.values[key] = value
+	}
+	return value, err
+}
+
+// follow computes one part of a key. Generated counts the generated parts before it.
+func (s *filling) follow(ctx context.Context, recipe object.Late, key string, generated *int) (value string, err error) {
+	switch {
+	case recipe.Generate != nil:
+		part := partKey(key, *generated)
+		*generated++
+		if value = s.live[part]; value == "" {
+			value, err = s.generate(*recipe.Generate)
+		}
+		s.values[part] = value
+	case recipe.Sops != nil:
+		value, err = s.decrypted.value(ctx, *recipe.Sops)
+	case recipe.SecretRef != nil:
+		if _, own := s.secret.Late[recipe.SecretRef.Key]; own && recipe.SecretRef.Secret() == s.secret.Ref {
+			value, err = s.key(ctx, recipe.SecretRef.Key)
+		} else {
+			value, err = s.source(ctx, *recipe.SecretRef)
+		}
+	default:
+		value = recipe.Text
+		for _, part := range recipe.Concat {
+			text, err := s.follow(ctx, part, key, generated)
+			if err != nil {
+				return "", err
+			}
+			value += text
+		}
+	}
+	if recipe.Escape == "url" {
+		// A plus means a space only in a query; %20 does everywhere.
+		value = strings.ReplaceAll(url.QueryEscape(value), "+", "%20")
+	}
+	return value, err
+}
+
+func (s *filling) generate(recipe object.Generate) (string, error) {
+	alphabet := []rune(recipe.Alphabet)
+	if len(alphabet) == 0 || recipe.Length <= 0 {
+		return "", errors.New("generate needs a length and an alphabet")
+	}
+	text := make([]rune, recipe.Length)
+	for i := range text {
+		n, err := rand.Int(rand.Reader, big.NewInt(int64(len(alphabet))))
+		if err != nil {
+			return "", err
+		}
+		text[i] = alphabet[n.Int64()]
+	}
+	s.fresh = true
+	return recipe.Prefix + string(text), nil
+}

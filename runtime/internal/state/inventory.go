@@ -1,0 +1,153 @@
+// Package state keeps a cluster name's inventory in the cluster.
+//
+// The inventory is one gzipped JSON document. A head Secret holds its start and
+// its checksum; what does not fit goes into shards, which are written once,
+// under names that no other save uses. A save writes the shards, then swaps the
+// head under a precondition, and only then deletes the old shards. The swap is
+// thus the one write that counts, and a kill on either side of it leaves a
+// whole inventory.
+//
+// Invariants:
+//   - Load gives exactly what some Save was given, or an error.
+//   - State that is damaged, or in a newer format, is never overwritten.
+//   - A save fails if another writer has saved since the load.
+//   - A save with nothing new sends nothing.
+package state
+
+import (
+	"crypto/rand"
+	"maps"
+	"reflect"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"podc.dev/podc/object"
+	"podc.dev/podc/runtime/internal/kube"
+)
+
+// Inventory is the records of one cluster name. It is safe for concurrent use.
+// Slices and maps that it hands out are shared: replace them, never change them.
+type Inventory struct {
+	client  *kube.Client
+	cluster object.Cluster
+	// writer tells this inventory's own saves from others' when a reply is lost.
+	writer string
+
+	mu      sync.Mutex
+	records map[object.Ref]Record
+	summary Summary
+	edits   int
+
+	saving sync.Mutex
+	saved  int
+	head   head
+}
+
+func newInventory(client *kube.Client, cluster object.Cluster, at head, doc document) *Inventory {
+	records := make(map[object.Ref]Record, len(doc.Records))
+	for _, record := range doc.Records {
+		records[record.Ref] = record
+	}
+	return &Inventory{
+		client: client, cluster: cluster, writer: strings.ToLower(rand.Text()[:10]),
+		records: records, summary: doc.Summary, head: at,
+	}
+}
+
+// Get returns an object's record.
+func (i *Inventory) Get(ref object.Ref) (Record, bool) {
+	i.mu.Lock()
+	defer i.mu.Unlock()
+	record, ok := i.records[ref]
+	return record, ok
+}
+
+// Records returns every record, by ref.
+func (i *Inventory) Records() []Record {
+	doc, _ := i.snapshot()
+	return doc.Records
+}
+
+func (i *Inventory) snapshot() (doc document, edits int) {
+	i.mu.Lock()
+	doc, edits = document{Summary: i.summary, Records: slices.Collect(maps.Values(i.records))}, i.edits
+	i.mu.Unlock()
+	slices.SortFunc(doc.Records, func(a, b Record) int { return a.Ref.Compare(b.Ref) })
+	return doc, edits
+}
+
+// Update changes an object's record, making one if there is none.
+func (i *Inventory) Update(ref object.Ref, change func(*Record)) {
+	i.mu.Lock()
+	defer i.mu.Unlock()
+	before := i.records[ref]
+	after := before
+	change(&after)
+	after.Ref = ref
+	if !reflect.DeepEqual(before, after) {
+		i.records[ref] = after
+		i.edits++
+	}
+}
+
+// Declare notes that an object is desired and may be about to be written. The
+// uid is the live object's, or empty when a new object is about to be made:
+// an old UID would disown the new object if the run were killed just after.
+//
+// What the object depended on before is kept until Settle, since the live
+// object may go on needing it if the write fails.
+func (i *Inventory) Declare(o *object.Object, uid string) {
+	i.Update(o.Ref, func(r *Record) {
+		r.Version, r.App, r.UID, r.Wave = kube.VersionOf(o.Body), o.App, uid, o.Wave
+		r.After = dependencies(o, r.After)
+		r.Retained = retention(o, *r)
+		r.StaleSince = time.Time{}
+	})
+}
+
+// Settle notes that a recorded object now stands as it is desired.
+func (i *Inventory) Settle(o *object.Object) {
+	if _, recorded := i.Get(o.Ref); recorded {
+		i.Update(o.Ref, func(r *Record) { r.After, r.Retained = dependencies(o, nil), retention(o, *r) })
+	}
+}
+
+func dependencies(o *object.Object, earlier []object.Ref) []object.Ref {
+	refs := slices.Clone(earlier)
+	for _, edge := range o.After {
+		refs = append(refs, edge.On)
+	}
+	slices.SortFunc(refs, object.Ref.Compare)
+	return slices.Compact(refs)
+}
+
+// Drop forgets an object.
+func (i *Inventory) Drop(ref object.Ref) {
+	i.mu.Lock()
+	defer i.mu.Unlock()
+	if _, ok := i.records[ref]; ok {
+		delete(i.records, ref)
+		i.edits++
+	}
+}
+
+// Summary returns what is remembered of the set as a whole.
+func (i *Inventory) Summary() Summary {
+	i.mu.Lock()
+	defer i.mu.Unlock()
+	return i.summary
+}
+
+// SetSummary replaces the summary.
+func (i *Inventory) SetSummary(summary Summary) {
+	i.mu.Lock()
+	defer i.mu.Unlock()
+	old := i.summary
+	if old.Revision != summary.Revision || !old.AppliedAt.Equal(summary.AppliedAt) ||
+		!maps.Equal(old.Bound, summary.Bound) || !slices.Equal(old.Stateful, summary.Stateful) {
+		i.summary = summary
+		i.edits++
+	}
+}

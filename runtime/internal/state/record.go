@@ -1,0 +1,50 @@
+package state
+
+import (
+	"time"
+
+	"podc.dev/podc/internal/rebind"
+	"podc.dev/podc/object"
+)
+
+// Record is what podc remembers of one object. It holds no secret value, and
+// no digest of one that was filled in at apply.
+type Record struct {
+	Ref object.Ref `json:"ref"`
+	// Version is the API version in which the object was last declared.
+	Version string          `json:"version,omitempty"`
+	App     object.Instance `json:"app,omitzero"`
+	// UID is empty from just before an object is created until that is confirmed.
+	UID string `json:"uid,omitempty"`
+	// Fingerprint is the hash of the desired object as it was last applied,
+	// and Live a token for the state in which that left the object.
+	Fingerprint string `json:"fingerprint,omitempty"`
+	Live        string `json:"live,omitempty"`
+	// Complete says that a Job finished at this fingerprint.
+	Complete bool `json:"complete,omitempty"`
+
+	// Wave and After order the deletes, once the tree no longer can.
+	Wave  int          `json:"wave,omitempty"`
+	After []object.Ref `json:"after,omitempty"`
+	// Retained says why the object is kept, or is empty.
+	Retained Retention `json:"retained,omitempty"`
+	// StaleSince is when a writing pass first found the object no longer desired.
+	StaleSince time.Time `json:"staleSince,omitzero"`
+
+	// Generated lists the keys of a Secret that are known to have been generated.
+	Generated []string `json:"generated,omitempty"`
+	// Filled is a token for a Secret's recipes and the resourceVersion at
+	// which they were last followed.
+	Filled string `json:"filled,omitempty"`
+}
+
+// Summary is what podc remembers of the set as a whole.
+type Summary struct {
+	// Revision is that of the last set to be applied whole, at AppliedAt.
+	Revision  string    `json:"revision,omitempty"`
+	AppliedAt time.Time `json:"appliedAt,omitzero"`
+	// Bound holds each need's provider.
+	Bound map[object.Need]object.Provider `json:"bound,omitempty"`
+	// Stateful says where each stateful need's data is.
+	Stateful []rebind.Binding `json:"stateful,omitempty"`
+}
