@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -43,7 +44,11 @@ type catalog struct {
 	byGroup map[string][]Resource
 	// stale holds the versions whose own server did not answer, by group.
 	stale map[string][]string
+	read  time.Time
 }
+
+// A kind that is missing from an older reading may have been added since.
+const discoveryAge = 500 * time.Millisecond
 
 // Forget drops what discovery said, so that the next request asks again.
 func (c *Client) Forget() {
@@ -59,8 +64,24 @@ func (c *Client) Resource(ctx context.Context, group, version, kind string) (Res
 	if err != nil {
 		return Resource{}, err
 	}
+	r, err := known.find(group, version, kind)
+	if err == nil || time.Since(known.read) < discoveryAge {
+		return r, err
+	}
+	c.kinds.mu.Lock()
+	if c.kinds.loaded == known {
+		c.kinds.loaded = nil
+	}
+	c.kinds.mu.Unlock()
+	if known, err = c.catalog(ctx); err != nil {
+		return Resource{}, err
+	}
+	return known.find(group, version, kind)
+}
+
+func (c *catalog) find(group, version, kind string) (Resource, error) {
 	var served []string
-	for _, r := range known.byGroup[group] {
+	for _, r := range c.byGroup[group] {
 		if r.Kind == kind {
 			if version == "" || r.Version == version {
 				return r, nil
@@ -68,7 +89,7 @@ func (c *Client) Resource(ctx context.Context, group, version, kind string) (Res
 			served = append(served, r.Version)
 		}
 	}
-	if stale := known.stale[group]; len(stale) > 0 {
+	if stale := c.stale[group]; len(stale) > 0 {
 		return Resource{}, fmt.Errorf("discovery of %s/%s failed: the server behind it does not answer", group, stale[0])
 	}
 	return Resource{}, &NoKindError{Group: group, Version: version, Kind: kind, Served: served}
@@ -133,7 +154,7 @@ func (c *Client) catalog(ctx context.Context) (*catalog, error) {
 		}
 		known.add(groups)
 	}
-	c.kinds.loaded = known
+	known.read, c.kinds.loaded = time.Now(), known
 	return known, nil
 }
 

@@ -6,6 +6,7 @@ import (
 	"sync"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/fields"
 
 	"podc.dev/podc/internal/parallel"
 	"podc.dev/podc/object"
@@ -16,6 +17,11 @@ import (
 type Target struct {
 	Ref     object.Ref
 	Version string
+}
+
+// Kind returns the target less its namespace and name.
+func (t Target) Kind() Target {
+	return Target{object.Ref{Group: t.Ref.Group, Kind: t.Ref.Kind}, t.Version}
 }
 
 // Snapshot is what one observation saw. An object in neither map is absent.
@@ -37,8 +43,7 @@ func (c *Client) Observe(ctx context.Context, targets []Target) (Snapshot, error
 		return Snapshot{}, err
 	}
 	o := observation{client: c, seen: Snapshot{map[object.Ref]map[string]any{}, map[object.Ref]error{}}}
-	byKind := groupBy(targets, func(t Target) Target { return Target{object.Ref{Group: t.Ref.Group, Kind: t.Ref.Kind}, t.Version} })
-	err := parallel.Each(readers, byKind, func(targets []Target) error {
+	err := parallel.Each(readers, groupBy(targets, Target.Kind), func(targets []Target) error {
 		r, err := c.Nearest(ctx, targets[0].Ref, targets[0].Version)
 		if err == nil {
 			return o.read(ctx, r, targets)
@@ -66,12 +71,7 @@ func (o *observation) read(ctx context.Context, r Resource, targets []Target) er
 		o.note(targets, []map[string]any{live}, err)
 		return nil
 	}
-	parts := groupBy(targets, func(t Target) string { return t.Ref.Namespace })
-	var q Query
-	if len(parts) == 1 {
-		q.Namespace = targets[0].Ref.Namespace
-		parts = groupBy(targets, func(t Target) string { return t.Ref.Name })
-	}
+	q, parts := scope(targets)
 	items, err := o.client.List(ctx, r, q)
 	switch {
 	case apierrors.IsForbidden(err), apierrors.IsMethodNotSupported(err):
@@ -82,6 +82,19 @@ func (o *observation) read(ctx context.Context, r Resource, targets []Target) er
 		o.note(targets, items, err)
 	}
 	return nil
+}
+
+// scope gives the narrowest query that covers targets of one kind, and the
+// parts to try if RBAC denies it.
+func scope(targets []Target) (q Query, parts [][]Target) {
+	if parts = groupBy(targets, func(t Target) string { return t.Ref.Namespace }); len(parts) > 1 {
+		return q, parts
+	}
+	q.Namespace = targets[0].Ref.Namespace
+	if len(targets) == 1 {
+		q.Fields = fields.OneTermEqualSelector("metadata.name", targets[0].Ref.Name).String()
+	}
+	return q, groupBy(targets, func(t Target) string { return t.Ref.Name })
 }
 
 func (o *observation) note(targets []Target, items []map[string]any, err error) {

@@ -67,33 +67,43 @@ type Query struct {
 	MetadataOnly bool
 }
 
-// List reads every page of a list. Each item has its apiVersion and kind.
-func (c *Client) List(ctx context.Context, r Resource, q Query) ([]map[string]any, error) {
-	req := request{method: http.MethodGet, path: r.path(q.Namespace, ""), query: url.Values{"limit": {pageSize}}, secret: r.secret()}
+func (q Query) values() url.Values {
+	values := url.Values{}
 	if q.Labels != "" {
-		req.query.Set("labelSelector", q.Labels)
+		values.Set("labelSelector", q.Labels)
 	}
 	if q.Fields != "" {
-		req.query.Set("fieldSelector", q.Fields)
+		values.Set("fieldSelector", q.Fields)
 	}
+	return values
+}
+
+// List reads every page of a list. Each item has its apiVersion and kind.
+func (c *Client) List(ctx context.Context, r Resource, q Query) ([]map[string]any, error) {
+	items, _, err := c.list(ctx, r, q)
+	return items, err
+}
+
+func (c *Client) list(ctx context.Context, r Resource, q Query) (items []map[string]any, resourceVersion string, err error) {
+	req := request{method: http.MethodGet, path: r.path(q.Namespace, ""), query: q.values(), secret: r.secret()}
+	req.query.Set("limit", pageSize)
 	if q.MetadataOnly {
 		req.accept = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json"
 	}
-	var items []map[string]any
 	for apiVersion := r.APIVersion(); ; {
 		var page struct {
-			Metadata struct{ Continue string }
+			Metadata struct{ Continue, ResourceVersion string }
 			Items    []map[string]any
 		}
 		if err := c.do(ctx, req, &page); err != nil {
-			return nil, err
+			return nil, "", err
 		}
 		for _, item := range page.Items {
 			item["apiVersion"], item["kind"] = apiVersion, r.Kind
 		}
 		items = append(items, page.Items...)
 		if page.Metadata.Continue == "" {
-			return items, nil
+			return items, page.Metadata.ResourceVersion, nil
 		}
 		req.query.Set("continue", page.Metadata.Continue)
 	}

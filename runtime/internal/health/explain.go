@@ -1,0 +1,209 @@
+package health
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/goccy/go-json"
+
+	"podc.dev/podc/internal/data"
+	"podc.dev/podc/object"
+	"podc.dev/podc/runtime/internal/kube"
+)
+
+// Evidence reads the pods, events and storage classes around objects, each
+// list once. What may not be read is left out of an explanation. It is safe for
+// concurrent use.
+type Evidence struct {
+	client *kube.Client
+	mu     sync.Mutex
+	lists  map[listKey]func() (byNamespace, error)
+	asked  map[string]int
+}
+
+type listKey struct{ kind, namespace string }
+
+type byNamespace map[string][]map[string]any
+
+// NewEvidence returns evidence that has read nothing yet.
+func NewEvidence(client *kube.Client) *Evidence {
+	return &Evidence{client: client, lists: map[listKey]func() (byNamespace, error){}, asked: map[string]int{}}
+}
+
+// After this many namespaces, one list of the whole cluster is cheaper.
+const manyNamespaces = 8
+
+func (e *Evidence) list(ctx context.Context, kind, namespace string) []map[string]any {
+	e.mu.Lock()
+	many := e.asked[kind] >= manyNamespaces
+	e.mu.Unlock()
+	if many {
+		if all, err := e.read(ctx, "", kind, ""); err == nil {
+			return all[namespace]
+		}
+	}
+	items, _ := e.read(ctx, "", kind, namespace)
+	return items[namespace]
+}
+
+func (e *Evidence) read(ctx context.Context, group, kind, namespace string) (byNamespace, error) {
+	key := listKey{kind, namespace}
+	e.mu.Lock()
+	read := e.lists[key]
+	if read == nil {
+		read = sync.OnceValues(func() (byNamespace, error) {
+			items, err := e.client.ListKind(ctx, group, kind, kube.Query{Namespace: namespace})
+			all := byNamespace{}
+			for _, item := range items {
+				namespace := data.String(item, "metadata", "namespace")
+				all[namespace] = append(all[namespace], item)
+			}
+			return all, err
+		})
+		e.lists[key] = read
+		e.asked[kind]++
+	}
+	e.mu.Unlock()
+	return read()
+}
+
+// AwaitsConsumer reports whether live is a claim that will not be bound until a pod uses it.
+func (e *Evidence) AwaitsConsumer(ctx context.Context, live map[string]any) bool {
+	if object.RefOf(live).GroupKind() != "PersistentVolumeClaim" || data.String(live, "status", "phase") != "Pending" ||
+		kube.Terminating(live) || kube.Annotation(live, "volume.kubernetes.io/selected-node") != "" {
+		return false
+	}
+	classes, err := e.read(ctx, "storage.k8s.io", "StorageClass", "")
+	if err != nil {
+		// A user who is confined to a namespace can still see what the binder said.
+		return slices.ContainsFunc(e.events(ctx, live), func(event map[string]any) bool { return event["reason"] == "WaitForFirstConsumer" })
+	}
+	return slices.ContainsFunc(classes[""], func(class map[string]any) bool {
+		return object.RefOf(class).Name == data.String(live, "spec", "storageClassName") && class["volumeBindingMode"] == "WaitForFirstConsumer"
+	})
+}
+
+// Causes says why an object is not ready, the most telling first: its pods, its conditions, its events.
+func (e *Evidence) Causes(ctx context.Context, live map[string]any) (causes []string) {
+	if live["kind"] == "Secret" {
+		return nil
+	}
+	// Pods of one workload mostly fail alike, so one speaks for each reason.
+	reasons := map[string]bool{}
+	for _, pod := range e.pods(ctx, live) {
+		if reason, detail := podTrouble(pod); reason != "" && !reasons[reason] {
+			reasons[reason] = true
+			causes = append(causes, fmt.Sprintf("%s: %s", object.RefOf(pod), join(reason, detail)))
+			causes = append(causes, e.warnings(ctx, pod, object.RefOf(pod).String()+": ")...)
+		}
+	}
+	for _, c := range conditions(live) {
+		bad := c.status != "True"
+		if strings.Contains(c.kind, "Fail") || c.kind == "Stalled" || c.kind == "Degraded" {
+			bad = c.status == "True"
+		}
+		if bad && c.why() != "" && c.kind != "Failed" {
+			causes = append(causes, fmt.Sprintf("condition %s is %s: %s", c.kind, c.status, c.why()))
+		}
+	}
+	return append(causes, e.warnings(ctx, live, "")...)
+}
+
+func (e *Evidence) pods(ctx context.Context, live map[string]any) (pods []map[string]any) {
+	ref := object.RefOf(live)
+	if ref.GroupKind() == "Pod" {
+		return []map[string]any{live}
+	}
+	if ref.Namespace == "" || live["kind"] == "PersistentVolumeClaim" {
+		return nil
+	}
+	for _, pod := range e.list(ctx, "Pod", ref.Namespace) {
+		// A Deployment's pods belong to a ReplicaSet that is named after it and their template.
+		replicaSet := ref.Name + "-" + kube.Label(pod, "pod-template-hash")
+		if !kube.Terminating(pod) && slices.ContainsFunc(data.List(pod, "metadata", "ownerReferences"), func(owner any) bool {
+			return data.String(owner, "uid") == kube.UID(live) || ref.Kind == "Deployment" && data.String(owner, "name") == replicaSet
+		}) {
+			pods = append(pods, pod)
+		}
+	}
+	slices.SortStableFunc(pods, func(a, b map[string]any) int {
+		return strings.Compare(data.String(b, "metadata", "creationTimestamp"), data.String(a, "metadata", "creationTimestamp"))
+	})
+	return pods
+}
+
+// podTrouble gives an empty reason for a pod that is ready or has succeeded.
+func podTrouble(pod map[string]any) (reason, detail string) {
+	phase := data.String(pod, "status", "phase")
+	if phase == "Succeeded" {
+		return "", ""
+	}
+	containers := slices.Concat(data.List(pod, "status", "initContainerStatuses"), data.List(pod, "status", "containerStatuses"))
+	for _, c := range containers {
+		name := "container " + data.String(c, "name")
+		if waiting := data.String(c, "state", "waiting", "reason"); waiting != "" && waiting != "PodInitializing" {
+			return waiting, join(name+exit(c, "lastState"), data.String(c, "state", "waiting", "message"))
+		}
+		if ended := exit(c, "state"); ended != "" {
+			return "Failed", name + ended
+		}
+	}
+	for _, c := range conditions(pod) {
+		if c.kind == "PodScheduled" && c.status == "False" {
+			return c.reason, c.message
+		}
+	}
+	for _, c := range conditions(pod) {
+		if c.kind == "Ready" && c.status == "True" {
+			return "", ""
+		}
+	}
+	for _, c := range containers {
+		if ready, _ := data.Get[bool](c, "ready"); !ready && data.Map(c, "state", "running") != nil {
+			return "NotReady", "container " + data.String(c, "name") + " runs but is not ready"
+		}
+	}
+	return phase, join(data.String(pod, "status", "reason"), data.String(pod, "status", "message"))
+}
+
+// exit leaves out the termination message, which is the container's own output.
+func exit(container any, state string) string {
+	code, ended := data.Get[json.Number](container, state, "terminated", "exitCode")
+	if !ended || code == "0" {
+		return ""
+	}
+	return strings.TrimSuffix(fmt.Sprintf(" exited with status %s (%s)", code, data.String(container, state, "terminated", "reason")), " ()")
+}
+
+func (e *Evidence) events(ctx context.Context, live map[string]any) (events []map[string]any) {
+	namespace := object.RefOf(live).Namespace
+	if namespace == "" {
+		namespace = "default"
+	}
+	for _, event := range e.list(ctx, "Event", namespace) {
+		if data.String(event, "involvedObject", "uid") == kube.UID(live) {
+			events = append(events, event)
+		}
+	}
+	return events
+}
+
+// warnings gives the latest event of each reason. A claim's reasons to wait are not filed as warnings.
+func (e *Evidence) warnings(ctx context.Context, live map[string]any, prefix string) (lines []string) {
+	events := e.events(ctx, live)
+	slices.SortStableFunc(events, func(a, b map[string]any) int {
+		return strings.Compare(data.String(b, "lastTimestamp"), data.String(a, "lastTimestamp"))
+	})
+	reasons := map[string]bool{}
+	for _, event := range events {
+		reason := data.String(event, "reason")
+		if (event["type"] == "Warning" || live["kind"] == "PersistentVolumeClaim") && !reasons[reason] && len(lines) < 3 {
+			reasons[reason] = true
+			lines = append(lines, prefix+"event "+join(reason, data.String(event, "message")))
+		}
+	}
+	return lines
+}
