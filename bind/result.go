@@ -1,0 +1,109 @@
+package bind
+
+import (
+	"podc.dev/podc/diag"
+	"podc.dev/podc/lang"
+	"podc.dev/podc/object"
+)
+
+// Result is a tree with every need bound. It is safe for concurrent use.
+//
+// Its maps and slices are shared, with each other and with later runs: copy a
+// value before changing it.
+type Result struct {
+	// Tree has the files, modules and contracts. It is never nil.
+	Tree *lang.Tree
+	// Cluster has its defaults, but for Kubernetes, which is empty when unset.
+	Cluster object.Cluster
+	// Namespaces holds cluster.namespaces.
+	Namespaces map[string]Namespace
+	// Policy has the prune settings, stages and autonomy, with their defaults.
+	Policy object.Policy
+	// Gates are in the order of their names.
+	Gates []Gate
+	// Instances are the enabled ones, by address.
+	Instances []*Instance
+	// Diagnostics are in reading order.
+	Diagnostics diag.List
+
+	byAddress map[object.Instance]*Instance
+}
+
+// Namespace is what a tree says about one namespace.
+type Namespace struct {
+	Create              bool
+	Labels, Annotations map[string]string
+}
+
+// Gate is a condition on objects. Tree.Locate("gates", name, "require") finds its text.
+type Gate struct {
+	Name string
+	// Kind and Namespace say which objects it applies to. Empty matches all.
+	Kind, Namespace  string
+	Require, Message string
+	Level            object.GateLevel
+}
+
+// Instance is an instance of a module, with all its values known.
+type Instance struct {
+	object.App
+	// Broken says that a mistake, which has its own diagnostic, left the instance
+	// unfinished. Only App and the Bindings are then set, as far as they are known.
+	Broken bool
+	// Objects holds the module's and the instance's own, by key, as they are written.
+	Objects   map[string]map[string]any
+	Manifests []Path
+	// Charts and Patches are in the order of their keys.
+	Charts              []Chart
+	Patches             []Patch
+	Labels, Annotations map[string]string
+	// Needs holds every need, those of fulfilments too, by address.
+	Needs []*Need
+
+	state *instance
+}
+
+// Need is a need and its fulfilment.
+type Need struct {
+	object.Binding
+	// Path leads from the instance to the need: needs, volume, data.
+	Path     []string
+	Consumer Consumer
+	// ProviderNamespace is empty when the provider is not an instance.
+	ProviderNamespace string
+	// Objects holds the fulfilment's objects, by key, as they are written.
+	Objects map[string]map[string]any
+}
+
+// Path is a file, folder or glob that a tree names.
+type Path struct {
+	// Abs is absolute. Tree.Files confines and reads it.
+	Abs string
+	// Written is the path as the tree has it, and At its place.
+	Written string
+	At      diag.Range
+}
+
+// Chart is one entry of `charts`. It has Path, or Repo, Name and Version, or OCI and Version.
+type Chart struct {
+	Key                      string
+	Path                     Path
+	Repo, Name, OCI, Version string
+	Values                   map[string]any
+	ValuesFiles              []Path
+	// Release is empty when unset.
+	Release string
+}
+
+// Patch is one entry of `patches`. It has either Merge or JSON.
+type Patch struct {
+	Key string
+	// Kind and Name are the target. An empty Name matches all.
+	Kind, Name string
+	Merge      map[string]any
+	JSON       []any
+	Optional   bool
+}
+
+// Instance returns an enabled instance, or nil.
+func (r *Result) Instance(address object.Instance) *Instance { return r.byAddress[address] }

@@ -1,0 +1,147 @@
+package model
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"podc.dev/podc/diag"
+	"podc.dev/podc/internal/suggest"
+	"podc.dev/podc/object"
+)
+
+// PathText prints a path as it would be read: env.URL, mounts["/data"], args[0].
+func PathText(path ...string) string {
+	var text strings.Builder
+	for i, step := range path {
+		switch _, err := strconv.ParseUint(step, 10, 32); {
+		case err == nil && i > 0:
+			text.WriteString("[" + step + "]")
+		case step == "" || strings.ContainsAny(step, "./[]\" \t\r\n"):
+			text.WriteString("[" + strconv.Quote(step) + "]")
+		case i > 0:
+			text.WriteString("." + step)
+		default:
+			text.WriteString(step)
+		}
+	}
+	return text.String()
+}
+
+// Sensitive reports whether the value at a path may be a secret, to judge by its name.
+func Sensitive(path []string) bool {
+	return slices.ContainsFunc(path, func(step string) bool {
+		name := strings.ToLower(strings.NewReplacer("_", "", "-", "").Replace(step))
+		return name == "stringdata" || slices.ContainsFunc(
+			[]string{"pass", "password", "passwd", "passphrase", "secret", "token", "apikey", "accesskey", "secretkey", "privatekey", "credentials"},
+			func(word string) bool { return strings.HasSuffix(name, word) },
+		) && step != "secret"
+	}) || slices.Contains(path, "objects") && slices.Contains(path, "data")
+}
+
+// Kind names a value's kind, with its article.
+func Kind(value any) string {
+	switch value.(type) {
+	case nil:
+		return "null"
+	case bool:
+		return "a boolean"
+	case string:
+		return "a string"
+	case json.Number:
+		return "a number"
+	case []any:
+		return "a list"
+	case map[string]any:
+		return "a struct"
+	case object.Provider:
+		return "a reference"
+	}
+	return "not known yet"
+}
+
+// Show prints a value for a message. Of a long one, or one whose path is
+// Sensitive, it gives only the kind.
+func Show(path []string, value any) string {
+	if Sensitive(path) {
+		return Kind(value)
+	}
+	switch value := value.(type) {
+	case string:
+		if len(value) <= 80 {
+			return strconv.Quote(value)
+		}
+	case bool, json.Number, object.Provider:
+		return fmt.Sprint(value)
+	case []any:
+		if len(value) == 1 {
+			return "a list of 1 item"
+		}
+		return fmt.Sprintf("a list of %d items", len(value))
+	}
+	return Kind(value)
+}
+
+// Join lists words as a sentence does: "a, b or c".
+func Join(words []string, conjunction string) string {
+	if len(words) < 2 {
+		return strings.Join(words, "")
+	}
+	return strings.Join(words[:len(words)-1], ", ") + " " + conjunction + " " + words[len(words)-1]
+}
+
+// Conflict reports two values for one field, at whichever is written later.
+func Conflict(path []string, a any, aAt diag.Range, b any, bAt diag.Range) diag.Diagnostic {
+	if Before(bAt, aAt) {
+		a, aAt, b, bAt = b, bAt, a, aAt
+	}
+	here, there := Show(path, b), Show(path, a)
+	d := diag.Errorf(diag.Conflict, bAt, "%s is %s here, but %s elsewhere", PathText(path...), here, there)
+	if here == there {
+		d = diag.Errorf(diag.Conflict, bAt, "%s has two different values", PathText(path...))
+	}
+	return d.WithRelated(aAt, "the other value").
+		WithHelp("files merge and none overrides another: remove one of the two, or move the value to vars")
+}
+
+// Before orders ranges as they are read. An included tree's files, and the
+// built-in ones, come before the tree's own.
+func Before(a, b diag.Range) bool {
+	rank := func(r diag.Range) int {
+		if r.Builtin() || strings.HasPrefix(r.File, "../") {
+			return 0
+		}
+		return 1
+	}
+	return cmp.Or(rank(a)-rank(b), strings.Compare(a.File, b.File), a.Start.Line-b.Start.Line, a.Start.Column-b.Start.Column) < 0
+}
+
+// Suggest adds the nearest known name to a diagnostic, with an edit that puts it
+// at `at`. When none is near, it lists them after intro, such as "the options are".
+func Suggest(d diag.Diagnostic, at diag.Range, name string, known []string, intro string) diag.Diagnostic {
+	if near, ok := suggest.Nearest(name, known); ok {
+		d.Fixes = []diag.Fix{{Range: at, Text: Label(near, at, name)}}
+		return d.WithHelp("did you mean %s?", near)
+	}
+	const most = 24
+	switch known = slices.Compact(slices.Sorted(slices.Values(known))); {
+	case len(known) > most:
+		return d.WithHelp("%s %s and %d more", intro, strings.Join(known[:most], ", "), len(known)-most)
+	case len(known) > 0:
+		return d.WithHelp("%s %s", intro, Join(known, "and"))
+	}
+	return d
+}
+
+// Label writes a name in place of the one at `at`, in quotes if that one has
+// them or the new one needs them.
+func Label(name string, at diag.Range, old string) string {
+	quoted := at.End.Column-at.Start.Column == len([]rune(old))+2
+	if quoted || strings.HasSuffix(at.File, ".cue") && strings.ContainsAny(name, "-./ ") {
+		return strconv.Quote(name)
+	}
+	return name
+}

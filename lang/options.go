@@ -1,0 +1,52 @@
+package lang
+
+import (
+	"podc.dev/podc/diag"
+	"podc.dev/podc/lang/internal/model"
+)
+
+// Options say what to load.
+type Options struct {
+	// Dir is the tree's folder.
+	Dir string
+	// Vars replace declared vars, by dotted name. Each is read as its var's type.
+	Vars map[string]string
+	// Overlay holds text to use in place of what is on disk, by absolute path.
+	Overlay map[string][]byte
+	// Sources gives the folder of each fetched module, by its name in `sources`.
+	Sources map[string]string
+	// Cache, when set, keeps work from one run for the next.
+	Cache *Cache
+	// Plain turns off every shortcut of evaluation. The result is the same.
+	Plain bool
+}
+
+// Source is one entry of `sources`. It has Path, or Git and Ref.
+type Source struct {
+	Module string
+	// Path is absolute.
+	Path          string
+	Git, Ref, Dir string
+	At            diag.Range
+}
+
+// Values are plain data in which a reference is an object.Provider.
+type (
+	// Pending stands for a value that is not known yet.
+	Pending = model.Pending
+	// Problem is a mistake in data, which its Path places.
+	Problem = model.Problem
+	// Place is where a field is written.
+	Place = model.Place
+	// Field describes an option or a fact.
+	Field = model.Field
+	// Schema types options or facts, and describes them.
+	Schema = model.Schema
+	// Contract types a need.
+	Contract = model.Contract
+	// Read is a use of a predeclared name.
+	Read = model.Read
+)
+
+// More is the key under which a struct holds a Pending while it may still gain fields.
+const More = model.More
