@@ -1,0 +1,105 @@
+package workload
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	"podc.dev/podc/compile/internal/late"
+	"podc.dev/podc/compile/internal/shape"
+	"podc.dev/podc/diag"
+	"podc.dev/podc/internal/data"
+)
+
+// env lists variables by name, except that Kubernetes expands $(NAME) only if NAME came earlier.
+func (b *builder) env(c container) {
+	option := c.options.Field("env")
+	if _, ok := option.Raw.([]any); ok {
+		option.Mismatch("a struct").Help = `write each variable as a field: NAME: "value"`
+		return
+	}
+	done := map[string]bool{}
+	var visit func(variable *shape.Value, chain []string)
+	visit = func(variable *shape.Value, chain []string) {
+		name := variable.Key()
+		if done[name] {
+			return
+		}
+		if i := slices.Index(chain, name); i >= 0 {
+			variable.Fail(diag.Cycle, "refers to itself: %s", strings.Join(append(chain[i:], name), " → ")).
+				Help = "write $$(NAME) for text that Kubernetes is not to expand"
+			return
+		}
+		text, _ := variable.Raw.(string)
+		for _, target := range references(text) {
+			if target != name && option.Field(target).Set() {
+				visit(option.Field(target), append(slices.Clip(chain), name))
+			}
+		}
+		done[name] = true
+		c.push("env", b.variable(c, variable))
+	}
+	for _, variable := range option.Entries() {
+		visit(variable, nil)
+	}
+}
+
+// references lists the names in $(NAME), where $$ is a plain dollar.
+func references(text string) (names []string) {
+	for _, after := range strings.Split(strings.ReplaceAll(text, "$$", " "), "$(")[1:] {
+		if name, _, ok := strings.Cut(after, ")"); ok {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+func (b *builder) variable(c container, option *shape.Value) map[string]any {
+	variable := map[string]any{"name": option.Key()}
+	if len(validation.IsRelaxedEnvVarName(option.Key())) > 0 {
+		option.Fail(diag.Conflict, "is not a valid name for a variable").Help = "use printable ASCII characters other than ="
+	}
+	switch raw := option.Raw.(type) {
+	case string:
+		variable["value"] = raw
+	case json.Number, bool:
+		variable["value"] = fmt.Sprint(raw)
+	case map[string]any:
+		if option.Struct(append(late.Kinds(), "valueFrom")...) {
+			variable["valueFrom"] = b.valueFrom(c, option)
+		}
+	default:
+		option.Mismatch("a string, number, boolean, secret, late value or {valueFrom}")
+	}
+	return variable
+}
+
+func (b *builder) valueFrom(c container, option *shape.Value) map[string]any {
+	alone := len(option.Map()) == 1
+	if from := option.Field("valueFrom"); from.Set() && alone {
+		return data.CloneMap(from.Map())
+	}
+	ref := option.Field("secretRef")
+	if namespace := ref.Field("namespace").Raw; ref.Set() && alone && (namespace == nil || namespace == b.Namespace) {
+		if !ref.Struct("namespace", "name", "key") {
+			return nil
+		}
+		return secretKeyRef(ref.Field("name").Required().Text(), ref.Field("key").Required().Text())
+	}
+	key := option.Key()
+	if c.role != mainRole {
+		key = c.name + "." + key
+	}
+	if b.secrets == nil {
+		b.secrets = map[string]any{}
+	}
+	key = b.store(b.secrets, key, option)
+	return secretKeyRef(b.secretName(), key)
+}
+
+func secretKeyRef(name, key string) map[string]any {
+	return map[string]any{"secretKeyRef": map[string]any{"name": name, "key": key}}
+}

@@ -1,0 +1,93 @@
+package workload
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+
+	"podc.dev/podc/compile/internal/shape"
+	"podc.dev/podc/internal/data"
+)
+
+// trail remembers which options made the parts of a workload.
+type trail struct {
+	// containers has the main one, then the others in order.
+	containers []container
+	volumes    []volume
+	keys       []storedKey
+}
+
+// storedKey is a key of the ConfigMap or the Secret.
+type storedKey struct {
+	key    string
+	option *shape.Value
+}
+
+// Option gives the path of the option behind a field of one of the objects,
+// so that a mistake found in the object is shown where it was written.
+func (w *Workload) Option(kind string, path []string) []string {
+	if len(path) < 2 {
+		return nil
+	}
+	if i := slices.Index(path, "template"); i >= 0 && len(path) > i+2 {
+		if path[i+1] == "metadata" {
+			return slices.Concat([]string{"pod" + strings.ToUpper(path[i+2][:1]) + path[i+2][1:]}, path[i+3:])
+		}
+		return w.podOption(path[i+2:])
+	}
+	switch kind {
+	case "Secret", "ConfigMap":
+		for _, stored := range w.trail.keys {
+			if _, isFile := stored.option.Raw.(string); stored.key == path[1] && isFile == (kind == "ConfigMap") {
+				return slices.Concat(stored.option.Path(), path[2:])
+			}
+		}
+	case "Role":
+		return slices.Concat([]string{"rbac"}, path)
+	case "ClusterRole":
+		return slices.Concat([]string{"rbac", "clusterRules"}, path[1:])
+	case "HorizontalPodAutoscaler":
+		return []string{"autoscale"}
+	case "Service":
+		if path[1] == "annotations" {
+			return slices.Concat([]string{"serviceAnnotations"}, path[2:])
+		}
+	}
+	if slices.Contains(path, "selector") || path[1] == "labels" {
+		return []string{"selector"}
+	}
+	return nil
+}
+
+func (w *Workload) podOption(path []string) []string {
+	if len(path) > 2 {
+		i, _ := strconv.Atoi(path[1])
+		switch {
+		case path[0] == "containers" && i == 0:
+			return w.trail.containers[0].option(path[2:])
+		case path[0] == "initContainers" && i+1 < len(w.trail.containers):
+			return w.trail.containers[i+1].option(path[2:])
+		case path[0] == "volumes" && i < len(w.trail.volumes):
+			return slices.Concat(w.trail.volumes[i].option.Path(), path[2:])
+		}
+	}
+	return slices.Concat([]string{"pod"}, path)
+}
+
+func (c container) option(path []string) []string {
+	probe, isProbe := strings.CutSuffix(path[0], "Probe")
+	switch {
+	case path[0] == "env" && len(path) > 1:
+		if i, _ := strconv.Atoi(path[1]); i < len(data.List(c.body, "env")) {
+			if name := data.String(data.List(c.body, "env")[i], "name"); c.options.Field("env").Field(name).Set() {
+				return slices.Concat(c.options.Path(), []string{"env", name}, path[2:])
+			}
+		}
+		fallthrough
+	case c.options.Field("container").Field(path[0]).Set():
+		path = slices.Concat([]string{"container"}, path)
+	case isProbe:
+		path = slices.Concat([]string{"probes", probe}, path[1:])
+	}
+	return slices.Concat(c.options.Path(), path)
+}

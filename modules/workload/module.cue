@@ -1,0 +1,82 @@
+description: "Any container: its options are those of the runtime contract"
+
+options: {
+	// The image to run.
+	image?: string
+	// What Nix built, for impl.runtime.nixkube and impl.runtime.nix-oci.
+	nix?: {
+		// The store path to run.
+		storePath?: string
+		// An image built by Nix. With no tag, the hash of storePath is the tag.
+		image?: string
+	}
+	// The kind of workload; a Deployment if unset.
+	kind?: "Deployment" | "StatefulSet" | "DaemonSet" | "Job"
+	// A cron schedule, which makes a CronJob.
+	schedule?: string
+	// Replaces the image's entrypoint.
+	command?: [...]
+	// Replaces the image's arguments.
+	args?: [...]
+	// Requests and limits, as in Kubernetes.
+	resources?: {...}
+	// Variables by name: a string, number, boolean, secret, late value or {valueFrom}.
+	env?: {...}
+	// Ports by name: a number, or {port, targetPort?, protocol?}. They make a Service.
+	ports?: {...}
+	// Volumes by path: a volume's mount or any Kubernetes volume source, with subPath? and readOnly?.
+	mounts?: {...}
+	// The content of files by path, kept in a ConfigMap. A change rolls the pods.
+	files?: {...}
+	// How many pods run.
+	replicas?: int
+	// Makes a HorizontalPodAutoscaler, and leaves replicas to it.
+	autoscale?: {
+		// The fewest pods.
+		min?: int
+		// The most pods.
+		max?: int
+		// The use to aim for: a percentage of the request, or a quantity such as "500m".
+		cpu?: int | string
+		// The use to aim for: a percentage of the request, or a quantity such as "1Gi".
+		memory?: int | string
+	}
+	// Kubernetes probes.
+	probes?: {
+		// Restarts the container when it fails.
+		liveness?: {...}
+		// Keeps traffic away while it fails.
+		readiness?: {...}
+		// Holds the other probes back until it passes.
+		startup?: {...}
+	}
+	// The user, group and fsGroup. With it, pods meet the restricted Pod Security level.
+	user?: int
+	// Containers that run to their end first, by name. Each takes the main container's options, and order?.
+	init?: {...}
+	// Containers that run beside the main one, by name. Each takes the main container's options, and order?.
+	sidecars?: {...}
+	// Makes a ServiceAccount, with these rights.
+	rbac?: {
+		// Rules in the app's namespace.
+		rules?: [...]
+		// Rules in the whole cluster.
+		clusterRules?: [...]
+	}
+	// Labels in place of app.kubernetes.io/name, so that an existing workload can be adopted.
+	selector?: [string]: string
+	// The type of the Service.
+	serviceType?: "ClusterIP" | "NodePort" | "LoadBalancer"
+	// Annotations of the Service.
+	serviceAnnotations?: {...}
+	// More labels for the pods.
+	podLabels?: {...}
+	// Annotations of the pods.
+	podAnnotations?: {...}
+	// A PodSpec, merged last.
+	pod?: {...}
+	// A Container, merged last into the main one.
+	container?: {...}
+}
+
+needs: runtime: options
