@@ -7,9 +7,6 @@ import (
 	"podc.dev/podc/object"
 )
 
-// PruneReport lists the records that are no longer desired.
-type PruneReport struct{}
-
 // SavedPlan is a plan as a file holds it.
 type SavedPlan struct{}
 

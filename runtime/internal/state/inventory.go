@@ -15,7 +15,9 @@
 package state
 
 import (
+	"bytes"
 	"crypto/rand"
+	"encoding/json"
 	"maps"
 	"reflect"
 	"slices"
@@ -101,7 +103,7 @@ func (i *Inventory) Update(ref object.Ref, change func(*Record)) {
 func (i *Inventory) Declare(o *object.Object, uid string) {
 	i.Update(o.Ref, func(r *Record) {
 		r.Version, r.App, r.UID, r.Wave = kube.VersionOf(o.Body), o.App, uid, o.Wave
-		r.After = dependencies(o, r.After)
+		r.After, r.Hook = dependencies(o, r.After), o.Hook != nil
 		r.Retained = retention(o, *r)
 		r.StaleSince = time.Time{}
 	})
@@ -144,9 +146,10 @@ func (i *Inventory) Summary() Summary {
 func (i *Inventory) SetSummary(summary Summary) {
 	i.mu.Lock()
 	defer i.mu.Unlock()
-	old := i.summary
-	if old.Revision != summary.Revision || !old.AppliedAt.Equal(summary.AppliedAt) ||
-		!maps.Equal(old.Bound, summary.Bound) || !slices.Equal(old.Stateful, summary.Stateful) {
+	// As stored, an empty list is the same as none.
+	before, _ := json.Marshal(i.summary)
+	after, _ := json.Marshal(summary)
+	if !bytes.Equal(before, after) {
 		i.summary = summary
 		i.edits++
 	}

@@ -22,6 +22,8 @@ type Record struct {
 	Live        string `json:"live,omitempty"`
 	// Complete says that a Job finished at this fingerprint.
 	Complete bool `json:"complete,omitempty"`
+	// Hook marks a chart's hook.
+	Hook bool `json:"hook,omitempty"`
 
 	// Wave and After order the deletes, once the tree no longer can.
 	Wave  int          `json:"wave,omitempty"`
@@ -47,4 +49,15 @@ type Summary struct {
 	Bound map[object.Need]object.Provider `json:"bound,omitempty"`
 	// Stateful says where each stateful need's data is.
 	Stateful []rebind.Binding `json:"stateful,omitempty"`
+	Rollout  Rollout          `json:"rollout,omitzero"`
+}
+
+// Rollout is how far a revision has come through its stages.
+type Rollout struct {
+	Revision string `json:"revision,omitempty"`
+	// Done names the stages that it has passed.
+	Done []string `json:"done,omitempty"`
+	// Soaking names the stage that has been healthy Since.
+	Soaking string    `json:"soaking,omitempty"`
+	Since   time.Time `json:"since,omitzero"`
 }

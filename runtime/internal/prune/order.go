@@ -1,0 +1,114 @@
+package prune
+
+import (
+	"cmp"
+	"slices"
+
+	"podc.dev/podc/object"
+)
+
+// queue hands out doomed candidates in the reverse of the order of applying.
+type queue struct {
+	// waiting has not been handed out yet.
+	waiting []*Candidate
+	// needs lists the doomed objects that must outlive each, and needed counts the reverse.
+	needs  map[*Candidate][]*Candidate
+	needed map[*Candidate]int
+}
+
+func newQueue(doomed []*Candidate) *queue {
+	q := &queue{slices.Clone(doomed), map[*Candidate][]*Candidate{}, map[*Candidate]int{}}
+	slices.SortStableFunc(q.waiting, func(a, b *Candidate) int {
+		return cmp.Or(cmp.Compare(rank(b), rank(a)), b.Record.Ref.Compare(a.Record.Ref))
+	})
+	byRef := map[object.Ref]*Candidate{}
+	for _, c := range doomed {
+		byRef[c.Record.Ref] = c
+		if holder(c) {
+			byRef[place(c)] = c
+		}
+	}
+	for _, c := range doomed {
+		places := placesOf(c.Record.Ref)
+		for _, ref := range slices.Concat(c.Record.After, places[:]) {
+			if on := byRef[ref]; on != nil && on != c {
+				q.needs[c] = append(q.needs[c], on)
+				q.needed[on]++
+			}
+		}
+	}
+	return q
+}
+
+// rank puts holders last, whatever wave they were given.
+func rank(c *Candidate) int {
+	const least = -1 << 30
+	switch c.Record.Ref.GroupKind() {
+	case kindNamespace:
+		return least
+	case kindCRD:
+		return least + 1
+	}
+	return max(c.Record.Wave, least+2)
+}
+
+// next takes the highest wave of those that nothing needs any more. Records of
+// different revisions can need each other; force takes the highest wave regardless.
+func (q *queue) next(force bool) (batch []*Candidate) {
+	q.waiting = slices.DeleteFunc(q.waiting, func(c *Candidate) bool {
+		take := (force || q.needed[c] == 0) && (len(batch) == 0 || rank(c) == rank(batch[0]))
+		if take {
+			batch = append(batch, c)
+		}
+		return take
+	})
+	return batch
+}
+
+// gone frees what c needed.
+func (q *queue) gone(c *Candidate) {
+	for _, on := range q.needs[c] {
+		q.needed[on]--
+	}
+}
+
+// stays spares all that c needs, and returns it.
+func (q *queue) stays(c *Candidate) (spared []*Candidate) {
+	for _, on := range q.needs[c] {
+		if i := slices.Index(q.waiting, on); i >= 0 {
+			q.waiting = slices.Delete(q.waiting, i, i+1)
+			on.spare(Spared, "%s, which needs it, is still there", c.Record.Ref)
+			spared = append(append(spared, on), q.stays(on)...)
+		}
+	}
+	return spared
+}
+
+// Order returns the candidates whose objects are to be deleted, in the order of deleting.
+func (p *Pass) Order() (order []*Candidate) {
+	for q := newQueue(p.doomed()); len(q.waiting) > 0; {
+		batch := q.next(false)
+		if len(batch) == 0 {
+			batch = q.next(true)
+		}
+		for _, c := range batch {
+			q.gone(c)
+		}
+		order = append(order, batch...)
+	}
+	return order
+}
+
+// Hold spares each doomed candidate for which hold gives a reason, and all that it needs.
+func (p *Pass) Hold(hold func(*Candidate) (reason string)) {
+	q := newQueue(p.doomed())
+	for _, c := range p.Order() {
+		if c.Verdict != Delete {
+			continue
+		}
+		if reason := hold(c); reason != "" {
+			c.spare(Spared, "%s", reason)
+			q.stays(c)
+		}
+	}
+}

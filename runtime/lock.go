@@ -1,0 +1,83 @@
+package runtime
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"podc.dev/podc/object"
+	"podc.dev/podc/runtime/internal/lease"
+	"podc.dev/podc/runtime/internal/state"
+)
+
+// lock takes a set's Lease, and then reads its inventory.
+func (e *Engine) lock(ctx context.Context, set *object.Set, emit func(Event)) (*lease.Lease, *state.Inventory, error) {
+	held, err := lease.Acquire(ctx, e.client, lease.Config{Cluster: set.Cluster, Holder: e.holder, Waiting: func(holder string) {
+		emit(Event{Type: EventNotice, Message: fmt.Sprintf("waiting for %s, who holds the Lease of cluster %q", holder, set.Cluster.Name)})
+	}})
+	if err != nil {
+		return nil, nil, err
+	}
+	inventory, err := state.Load(held.Context(), e.client, set.Cluster)
+	if err != nil {
+		held.Release()
+		return nil, nil, err
+	}
+	return held, inventory, nil
+}
+
+// withInventory runs a sweep, under the Lease if it writes.
+func (e *Engine) withInventory(ctx context.Context, set *object.Set, writes bool, emit func(Event),
+	do func(context.Context, *lease.Lease, *state.Inventory) (*PruneReport, error),
+) (*PruneReport, error) {
+	if want := set.Cluster.Context; want != "" && e.context != "" && want != e.context {
+		return nil, fmt.Errorf("this tree is for the context %q (cluster.context), and the current one is %q: pass --context %[1]s", want, e.context)
+	}
+	if !writes {
+		inventory, err := state.Load(ctx, e.client, set.Cluster)
+		if err != nil {
+			return nil, err
+		}
+		return do(ctx, nil, inventory)
+	}
+	held, inventory, err := e.lock(ctx, set, emit)
+	if err != nil {
+		return nil, err
+	}
+	defer held.Release()
+	return do(held.Context(), held, inventory)
+}
+
+// saveAtEnd saves what a pass has learnt, even if it was interrupted. A writer
+// that has lost the Lease writes nothing more.
+func saveAtEnd(ctx context.Context, inventory *state.Inventory) error {
+	if errors.Is(context.Cause(ctx), lease.ErrLost) {
+		return nil
+	}
+	patience := time.Minute
+	if ctx.Err() != nil {
+		patience = 5 * time.Second
+	}
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), patience)
+	defer cancel()
+	return inventory.Save(ctx)
+}
+
+// stamped gives events their time on the way to a listener, which may be nil.
+func (e *Engine) stamped(listener func(Event)) func(Event) {
+	return func(event Event) {
+		if listener != nil {
+			event.Time = e.clock.Now()
+			listener(event)
+		}
+	}
+}
+
+// IsUnusableState reports whether err says that the stored inventory is
+// damaged, or in a newer format. The error then gives the way forward.
+func IsUnusableState(err error) bool {
+	_, damaged := errors.AsType[*state.DamagedError](err)
+	_, newer := errors.AsType[*state.NewerError](err)
+	return damaged || newer
+}

@@ -1,0 +1,56 @@
+package runtime
+
+import (
+	"maps"
+	"slices"
+
+	"podc.dev/podc/internal/rebind"
+	"podc.dev/podc/object"
+	"podc.dev/podc/runtime/internal/state"
+)
+
+// movesOf returns the stateful needs that a pass would part from their data.
+func movesOf(inventory *state.Inventory, set *object.Set, options Options) []rebind.Move {
+	return slices.DeleteFunc(rebind.Check(inventory.Summary().Stateful, rebind.Bindings(set)), func(move rebind.Move) bool {
+		return len(options.Apps) > 0 && !slices.Contains(options.Apps, move.To.Need.Instance)
+	})
+}
+
+// checkRebinds returns the rebinds of a pass, and unless they are allowed, their refusals.
+func checkRebinds(inventory *state.Inventory, set *object.Set, options Options) (rebinds []Rebind, refusals []Refusal) {
+	for _, move := range movesOf(inventory, set, options) {
+		rebinds = append(rebinds, Rebind{Need: move.To.Need, Message: move.String(), Help: move.Keep})
+		if !options.AllowRebind {
+			refusals = append(refusals, Refusal{Reason: move.String() + ". podc moves no data: " + move.Keep, Flag: "--allow-rebind"})
+		}
+	}
+	return rebinds, refusals
+}
+
+// recordBindings notes who serves the needs of a pass. A partial one leaves
+// the other instances' as they were, so that their rebinds are still noticed.
+func recordBindings(inventory *state.Inventory, set *object.Set, options Options) {
+	inPass := func(need object.Need) bool {
+		return len(options.Apps) == 0 || slices.Contains(options.Apps, need.Instance)
+	}
+	summary := inventory.Summary()
+
+	bound := map[object.Need]object.Provider{}
+	maps.Copy(bound, summary.Bound)
+	maps.DeleteFunc(bound, func(need object.Need, _ object.Provider) bool { return inPass(need) })
+	for _, binding := range set.Bindings {
+		if inPass(binding.Need) {
+			bound[binding.Need] = binding.Provider
+		}
+	}
+
+	moves := movesOf(inventory, set, options)
+	stateful := slices.DeleteFunc(slices.Clone(summary.Stateful), func(b rebind.Binding) bool {
+		return inPass(b.Need) || slices.ContainsFunc(moves, func(move rebind.Move) bool { return move.From == b })
+	})
+	stateful = append(stateful, slices.DeleteFunc(rebind.Bindings(set), func(b rebind.Binding) bool { return !inPass(b.Need) })...)
+	slices.SortFunc(stateful, func(a, b rebind.Binding) int { return a.Need.Compare(b.Need) })
+
+	summary.Bound, summary.Stateful = bound, stateful
+	inventory.SetSummary(summary)
+}
