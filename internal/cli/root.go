@@ -60,7 +60,9 @@ func newRoot() *cobra.Command {
 
 	addGroup(root, "Run unattended:")
 
-	addGroup(root, "Rehearse:")
+	addGroup(root, "Rehearse:", newSandbox())
+
+	root.AddCommand(newVersion())
 
 	return root
 }
