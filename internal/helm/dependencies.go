@@ -1,0 +1,99 @@
+package helm
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"helm.sh/helm/v4/pkg/chart/loader/archive"
+	chart "helm.sh/helm/v4/pkg/chart/v2"
+	"helm.sh/helm/v4/pkg/chart/v2/loader"
+
+	"podc.dev/podc/compile"
+	"podc.dev/podc/diag"
+)
+
+// addDependencies adds what `helm dependency build` would put in the charts/
+// folder of the chart in dir, and is not there.
+func (s shelf) addDependencies(ctx context.Context, own files, dir string, depth int) (files, error) {
+	loaded, err := own.load()
+	if err != nil {
+		return nil, err
+	}
+	var added []compile.Chart
+	for _, dependency := range missing(loaded) {
+		from, ok := locate(dependency, loaded.Lock, dir)
+		if !ok {
+			return nil, lacks(dependency)
+		}
+		if slices.Contains(added, from) { // One chart may serve under two aliases.
+			continue
+		}
+		if added = append(added, from); depth == maxDepth {
+			return nil, Mistake{Code: diag.Cycle, Cause: "has dependencies that lead back to " + dependency.Name}
+		}
+		theirs, err := s.read(ctx, from, depth+1)
+		if mistake, ok := errors.AsType[Mistake](err); ok && depth == 0 && mistake.Code != diag.Cycle {
+			mistake.Cause = fmt.Sprintf("depends on %s, which %s", dependency.Name, mistake.Cause)
+			return nil, mistake
+		}
+		if err != nil {
+			return nil, err
+		}
+		for _, file := range theirs {
+			name := path.Join("charts", fmt.Sprintf("dependency-%d", len(added)), file.Name)
+			own = append(own, &archive.BufferedFile{Name: name, Data: file.Data})
+		}
+	}
+	return own, nil
+}
+
+func (f files) load() (*chart.Chart, error) {
+	loaded, err := loader.LoadFilesWithBudget(f, budget())
+	if err != nil {
+		return nil, sized(err)
+	}
+	return loaded, nil
+}
+
+func missing(c *chart.Chart) []*chart.Dependency {
+	return slices.DeleteFunc(slices.Clone(c.Metadata.Dependencies), func(wanted *chart.Dependency) bool {
+		return slices.ContainsFunc(c.Dependencies(), func(held *chart.Chart) bool { return held.Name() == wanted.Name })
+	})
+}
+
+func lacks(dependency *chart.Dependency) Mistake {
+	return Mistake{
+		Code:  diag.MissingField,
+		Cause: fmt.Sprintf("depends on %s, which is not in its charts/ folder", dependency.Name),
+		Help:  "give the dependency's repository as an address in Chart.yaml, or run `helm dependency build`",
+	}
+}
+
+// locate says where a dependency is, at the version in Chart.lock if that names it.
+func locate(dependency *chart.Dependency, lock *chart.Lock, dir string) (compile.Chart, bool) {
+	version := dependency.Version
+	if lock != nil {
+		for _, locked := range lock.Dependencies {
+			if locked != nil && locked.Name == dependency.Name && locked.Repository == dependency.Repository {
+				version = locked.Version
+			}
+		}
+	}
+	switch scheme, rest, _ := strings.Cut(dependency.Repository, "://"); scheme {
+	case "file":
+		if !filepath.IsAbs(rest) {
+			rest = filepath.Join(dir, rest)
+		}
+		return compile.Chart{Path: rest}, true
+	case "oci":
+		return compile.Chart{OCI: strings.TrimSuffix(dependency.Repository, "/") + "/" + dependency.Name, Version: version}, true
+	case "http", "https":
+		return compile.Chart{Repo: dependency.Repository, Name: dependency.Name, Version: version}, true
+	}
+	return compile.Chart{}, false
+}

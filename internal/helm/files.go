@@ -1,0 +1,175 @@
+package helm
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"helm.sh/helm/v4/pkg/chart/loader/archive"
+	"helm.sh/helm/v4/pkg/ignore"
+
+	"podc.dev/podc/compile"
+	"podc.dev/podc/diag"
+)
+
+// The most that one chart may hold, unpacked.
+const (
+	maxBytes = 100 << 20
+	maxFiles = 20_000
+	maxDepth = 30
+)
+
+var errTooLarge = Mistake{
+	Code:  diag.Limit,
+	Cause: fmt.Sprintf("holds more than %d MiB or %d files", maxBytes>>20, maxFiles),
+	Help:  "list what the chart does not need in its .helmignore",
+}
+
+type files []*archive.BufferedFile
+
+func budget() *archive.BudgetedReader { return archive.NewBudgetedReader(maxBytes, maxFiles) }
+
+// shelf is where charts are read from.
+type shelf struct {
+	resolve func(string) (string, error)
+	fetch   Fetch
+}
+
+// read returns a chart's files, with those of its dependencies.
+func (s shelf) read(ctx context.Context, chart compile.Chart, depth int) (files, error) {
+	if chart.Path == "" {
+		packed, err := s.fetch(ctx, chart)
+		if err != nil {
+			return nil, err
+		}
+		return unpack(packed)
+	}
+	place, err := s.resolve(chart.Path)
+	if err != nil {
+		return nil, err
+	}
+	info, err := os.Stat(place)
+	if err != nil {
+		return nil, err
+	}
+	if !info.IsDir() {
+		packed, err := budget().ReadFileWithBudget(place, info.Size())
+		if err != nil {
+			return nil, sized(err)
+		}
+		return unpack(packed)
+	}
+	own, err := s.readFolder(place)
+	if err != nil {
+		return nil, err
+	}
+	return s.addDependencies(ctx, own, place, depth)
+}
+
+func unpack(packed []byte) (files, error) {
+	unpacked, err := archive.LoadArchiveFilesWithBudget(bytes.NewReader(packed), budget())
+	if err != nil {
+		return nil, sized(fmt.Errorf("its archive is not sound: %w", err))
+	}
+	return unpacked, nil
+}
+
+// sized tells Helm's size errors, which have no type, from its others.
+func sized(err error) error {
+	if strings.Contains(err.Error(), "exceeds maximum decompressed size") || strings.Contains(err.Error(), "tar entries") {
+		return errTooLarge
+	}
+	return err
+}
+
+// readFolder reads a chart as Helm would, except that a link may not lead
+// where the tree may not read.
+func (s shelf) readFolder(dir string) (files, error) {
+	if _, err := os.Lstat(filepath.Join(dir, "Chart.yaml")); err != nil {
+		return nil, Mistake{Code: diag.MissingField, Cause: "has no Chart.yaml", Help: "give the folder that holds Chart.yaml, or a packaged .tgz"}
+	}
+	rules, err := s.ignoreRules(dir)
+	if err != nil {
+		return nil, err
+	}
+	w := walk{resolve: s.resolve, rules: rules, budget: budget()}
+	err = w.folder([]string{dir}, "")
+	return w.files, err
+}
+
+func (s shelf) ignoreRules(dir string) (*ignore.Rules, error) {
+	rules := ignore.Empty()
+	name := filepath.Join(dir, ignore.HelmIgnore)
+	if _, err := os.Lstat(name); !errors.Is(err, fs.ErrNotExist) {
+		if name, err = s.resolve(name); err != nil {
+			return nil, err
+		}
+		if rules, err = ignore.ParseFile(name); err != nil {
+			return nil, fmt.Errorf("%s: %w", ignore.HelmIgnore, err)
+		}
+	}
+	rules.AddDefaults()
+	return rules, nil
+}
+
+type walk struct {
+	resolve func(string) (string, error)
+	rules   *ignore.Rules
+	budget  *archive.BudgetedReader
+	files   files
+	entries int
+}
+
+// folder reads the last of a trail of folders, whose name in the chart is prefix.
+func (w *walk) folder(trail []string, prefix string) error {
+	dir := trail[len(trail)-1]
+	entries, err := os.ReadDir(dir)
+	if err != nil {
+		return err
+	}
+	for _, entry := range entries {
+		if w.entries++; w.entries > maxFiles {
+			return errTooLarge
+		}
+		if err := w.entry(trail, path.Join(prefix, entry.Name()), filepath.Join(dir, entry.Name())); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (w *walk) entry(trail []string, name, place string) error {
+	info, err := os.Lstat(place)
+	if err != nil || w.rules.Ignore(name, info) {
+		return err
+	}
+	if info.Mode().Type() == fs.ModeSymlink {
+		if place, err = w.resolve(place); err != nil {
+			return fmt.Errorf("the link %s: %w", name, err)
+		}
+		if info, err = os.Stat(place); err != nil || w.rules.Ignore(name, info) {
+			return err
+		}
+	}
+	switch {
+	case info.IsDir() && slices.Contains(trail, place):
+		return fmt.Errorf("the link %s leads back to a folder that holds it", name)
+	case info.IsDir():
+		return w.folder(append(trail, place), name)
+	case !info.Mode().IsRegular():
+		return fmt.Errorf("%s is not a regular file", name)
+	}
+	contents, err := w.budget.ReadFileWithBudget(place, info.Size())
+	if err != nil {
+		return sized(err)
+	}
+	w.files = append(w.files, &archive.BufferedFile{Name: name, Data: bytes.TrimPrefix(contents, []byte("\uFEFF"))})
+	return nil
+}

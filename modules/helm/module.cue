@@ -1,0 +1,30 @@
+description: "Any Helm chart"
+
+options: {
+	// Where the chart is: path, or repo, name and version, or oci and version.
+	chart!: {
+		// A chart's folder or packaged archive, relative to the file that names it.
+		path?: string
+		// The address of a chart repository, such as "https://charts.jetstack.io".
+		repo?: string
+		// The chart's name in the repository.
+		name?: string
+		// The chart's address in a registry, such as "oci://quay.io/jetstack/charts/cert-manager".
+		oci?: string
+		// One version, or a range such as "~1.19". podc.lock pins what it resolves to.
+		version?: string
+	}
+	// The chart's values, which may read facts. A null removes a default.
+	values: {...}
+	// Values files, relative to the file that names them. Later ones win, and values over them all.
+	valuesFiles: *[] | [...string]
+	// The release name that the chart sees. The default is the instance's name.
+	release?: string
+}
+
+charts: main: {
+	chart:       options.chart
+	values:      options.values
+	valuesFiles: options.valuesFiles
+	if options.release != _|_ {release: options.release}
+}
