@@ -1,0 +1,45 @@
+description: "Provides http with an HTTPRoute for each need, on a Gateway that exists"
+
+options: {
+	// The name of the Gateway. Its listeners hold the certificates, and must allow routes from the apps' namespaces.
+	gateway!: string
+	// The namespace of the Gateway.
+	gatewayNamespace: *app.namespace | string
+	// The listeners that routes attach to. When one is unset, its routes attach to every listener that allows them.
+	listeners: {
+		// The listener for routes without tls.
+		http?: string
+		// The listener for routes with tls.
+		https?: string
+	}
+}
+
+provides: http: {
+	needs: {if need.host == _|_ {dns: name: consumer.objectName}}
+
+	let scheme = [if need.tls {"https"}, "http"][0]
+
+	facts: {
+		host: [if need.host != _|_ {need.host}, needs.dns.fqdn][0]
+		publicUrl: "\(scheme)://\(host)" + [if need.path != "/" {need.path}, ""][0]
+	}
+
+	objects: route: {
+		apiVersion: "gateway.networking.k8s.io/v1"
+		kind:       "HTTPRoute"
+		metadata: annotations: "podc.dev/ready": "has(object.status) && object.status.parents.exists(p, p.conditions.exists(c, c.type == 'Accepted' && c.status == 'True'))"
+		spec: {
+			parentRefs: [{
+				name:      options.gateway
+				namespace: options.gatewayNamespace
+				if options.listeners[scheme] != _|_ {sectionName: options.listeners[scheme]}
+			}]
+			hostnames: [facts.host]
+			rules: [{
+				matches: [{path: {type: "PathPrefix", value: need.path}}]
+				// The compiler turns a port's name into its number, which is all that an HTTPRoute takes.
+				backendRefs: [{name: need.service, port: need.port}]
+			}]
+		}
+	}
+}

@@ -1,0 +1,19 @@
+description: "Provides a volume as a PersistentVolumeClaim"
+
+provides: volume: {
+	facts: {
+		claim: [if need.claim != _|_ {need.claim}, consumer.objectName][0]
+		mount: persistentVolumeClaim: claimName: claim
+	}
+	if need.claim == _|_ {
+		objects: claim: {
+			apiVersion: "v1"
+			kind:       "PersistentVolumeClaim"
+			spec: {
+				accessModes: [need.access]
+				resources: requests: storage: need.size
+				if need.class != _|_ {storageClassName: need.class}
+			}
+		}
+	}
+}
