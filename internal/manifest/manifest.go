@@ -48,6 +48,16 @@ func (o Object) Locate(path ...string) diag.Range { return o.locate(path) }
 // The name is used only in positions.
 func Read(name string, text []byte) ([]Object, diag.List) {
 	r := reader{name: name}
+	return r.read(text)
+}
+
+// ReadSchemas is Read for a file that may also hold OpenAPI documents, which have no kind.
+func ReadSchemas(name string, text []byte) ([]Object, diag.List) {
+	r := reader{name: name, kindless: true}
+	return r.read(text)
+}
+
+func (r *reader) read(text []byte) ([]Object, diag.List) {
 	var objects []Object
 	for _, doc := range r.split(text) {
 		node, value, ok := r.decode(doc)
@@ -71,6 +81,7 @@ func Read(name string, text []byte) ([]Object, diag.List) {
 // reader holds the state of reading one file.
 type reader struct {
 	name        string
+	kindless    bool
 	diagnostics diag.List
 	aliasSize   int
 }
@@ -84,7 +95,7 @@ func (r *reader) flatten(value any, path []string, root *yaml.Node, yield func(m
 		return
 	}
 	kind, apiVersion := data.String(body, "kind"), data.String(body, "apiVersion")
-	if kind == "" || apiVersion == "" && kind != "List" {
+	if !r.kindless && (kind == "" || apiVersion == "" && kind != "List") {
 		missing := "apiVersion"
 		if kind == "" {
 			missing = "kind"

@@ -6,7 +6,11 @@
 package parallel
 
 import (
+	"cmp"
 	"fmt"
+	"runtime"
+	"sync"
+	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
 )
@@ -29,4 +33,21 @@ func Guard(do func() error) (err error) {
 		}
 	}()
 	return do()
+}
+
+// Compute is Each for many small jobs that only use the processor: a goroutine
+// for each core takes them in turn. The error is that of the earliest item.
+func Compute[T any](items []T, do func(T) error) error {
+	errs := make([]error, len(items))
+	var next atomic.Int64
+	var workers sync.WaitGroup
+	for range min(runtime.GOMAXPROCS(0), len(items)) {
+		workers.Go(func() {
+			for i := int(next.Add(1)) - 1; i < len(items); i = int(next.Add(1)) - 1 {
+				errs[i] = Guard(func() error { return do(items[i]) })
+			}
+		})
+	}
+	workers.Wait()
+	return cmp.Or(errs...)
 }

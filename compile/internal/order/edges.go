@@ -1,0 +1,205 @@
+package order
+
+import (
+	"cmp"
+	"slices"
+
+	"podc.dev/podc/compile/internal/link"
+	"podc.dev/podc/internal/data"
+	"podc.dev/podc/object"
+)
+
+// addContainers puts a Namespace before its contents, and a CRD before its resources.
+func (g *graph) addContainers() {
+	crds := g.crds()
+	for i, o := range g.objects {
+		if namespace, ok := g.index[object.Ref{Kind: "Namespace", Name: o.Ref.Namespace}]; ok {
+			g.wait(i, WhyNamespace, namespace)
+		}
+		if crd, ok := crds[kindOf(o.Ref)]; ok {
+			g.wait(i, WhyCRD, crd)
+		}
+	}
+}
+
+func kindOf(ref object.Ref) object.Ref { return object.Ref{Group: ref.Group, Kind: ref.Kind} }
+
+func (g *graph) crds() map[object.Ref]int {
+	crds := map[object.Ref]int{}
+	for i, o := range g.objects {
+		if IsCRD(o.Ref) {
+			crds[object.Ref{Group: data.String(o.Body, "spec", "group"), Kind: data.String(o.Body, "spec", "names", "kind")}] = i
+		}
+	}
+	return crds
+}
+
+// part is an instance or a fulfilment: the objects that it makes itself, and its needs.
+type part struct {
+	// binding is nil for an instance.
+	binding  *object.Binding
+	objects  []int
+	needs    []*part
+	provider *part
+
+	serving  []int
+	resolved bool
+}
+
+// addNeeds adds the edges that follow from instances and their needs.
+func (g *graph) addNeeds(set *object.Set) {
+	parts := make(map[object.Need]*part, len(set.Apps)+len(set.Bindings))
+	dependencies := map[object.Instance][]object.Instance{}
+	for _, app := range set.Apps {
+		parts[object.Need{Instance: app.Instance}] = &part{}
+		if len(app.DependsOn) > 0 {
+			dependencies[app.Instance] = app.DependsOn
+		}
+	}
+	for i, b := range set.Bindings {
+		parts[b.Need] = &part{binding: &set.Bindings[i], provider: parts[object.Need{Instance: b.Provider.Instance}]}
+	}
+	for _, b := range set.Bindings {
+		parent := parts[cmp.Or(b.Parent, object.Need{Instance: b.Need.Instance})]
+		parent.needs = append(parent.needs, parts[b.Need])
+	}
+	for i, o := range g.objects {
+		p := parts[cmp.Or(o.Need, object.Need{Instance: o.App})]
+		p.objects = append(p.objects, i)
+	}
+	for _, app := range set.Apps {
+		root := parts[object.Need{Instance: app.Instance}]
+		g.addPart(root)
+		g.addHooks(root)
+		for _, other := range g.throughEmpty(app.Instance, dependencies, map[object.Instance]bool{}) {
+			// What this instance makes for the other cannot come before it.
+			targets := slices.DeleteFunc(slices.Clone(g.members[other]), func(j int) bool {
+				p := parts[g.objects[j].Need]
+				return p != nil && p.provider == root
+			})
+			for _, i := range g.members[app.Instance] {
+				g.wait(i, WhyDependsOn, targets...)
+			}
+		}
+	}
+}
+
+// throughEmpty lists what an instance depends on, and looks through those that have no objects.
+func (g *graph) throughEmpty(app object.Instance, dependencies map[object.Instance][]object.Instance, seen map[object.Instance]bool) (found []object.Instance) {
+	for _, other := range dependencies[app] {
+		if seen[other] {
+			continue
+		}
+		seen[other] = true
+		if found = append(found, other); len(g.members[other]) == 0 {
+			found = append(found, g.throughEmpty(other, dependencies, seen)...)
+		}
+	}
+	return found
+}
+
+func (g *graph) addPart(p *part) {
+	for _, need := range p.needs {
+		if need.provider != nil {
+			for _, i := range need.objects {
+				g.wait(i, WhyProvider, need.servedBy()...)
+			}
+		}
+		if need.binding.Blocking && !need.isRuntime() {
+			for _, i := range g.workloads(p) {
+				g.wait(i, WhyBlocking, need.ready()...)
+			}
+		}
+		g.addPart(need)
+	}
+}
+
+func (p *part) isRuntime() bool { return p.binding.Contract == "runtime" }
+
+// workloads lists the objects by which a part runs pods.
+func (g *graph) workloads(p *part) (found []int) {
+	for _, i := range p.own() {
+		if _, ok := link.PodPath(g.objects[i].Ref); ok {
+			found = append(found, i)
+		}
+	}
+	return found
+}
+
+// own lists a part's objects and those of its runtime.
+func (p *part) own() []int {
+	objects := slices.Clip(p.objects)
+	for _, need := range p.needs {
+		if need.isRuntime() {
+			objects = append(objects, need.own()...)
+		}
+	}
+	return objects
+}
+
+// servedBy lists what must be healthy before a need's provider can serve it.
+func (p *part) servedBy() []int {
+	if p.binding.Provider.Instance == p.binding.Need.Instance {
+		return p.provider.own()
+	}
+	return p.provider.ready()
+}
+
+// ready lists what must be healthy before a part is of use: its own objects and
+// its blocking needs. Its routes and monitors are left out, which lets two
+// providers serve each other. A fulfilment with no objects is ready when its provider is.
+func (p *part) ready() []int {
+	if p.resolved {
+		return p.serving
+	}
+	p.resolved = true
+	serving := p.own()
+	if len(serving) == 0 && p.provider != nil && p.binding.Provider.Instance != p.binding.Need.Instance {
+		serving = slices.Clip(p.provider.ready())
+	}
+	for _, need := range p.needs {
+		if need.binding.Blocking {
+			serving = append(serving, need.ready()...)
+		}
+	}
+	slices.Sort(serving)
+	p.serving = slices.Compact(serving)
+	return p.serving
+}
+
+// addHooks puts hooks, by weight, before or after an instance's other objects.
+//
+// Only the charts' objects and the workloads wait for an early hook, so that it
+// can use a Secret or a claim that the instance adds.
+func (g *graph) addHooks(root *part) {
+	var early, late, rest []int
+	for _, i := range root.own() {
+		switch hook := g.objects[i].Hook; {
+		case hook == nil:
+			rest = append(rest, i)
+		case slices.Contains(hook.Events, "pre-install"),
+			slices.Contains(hook.Events, "pre-upgrade") && !slices.Contains(hook.Events, "post-install"):
+			early = append(early, i)
+		default:
+			late = append(late, i)
+		}
+	}
+	for _, i := range rest {
+		o := g.objects[i]
+		if _, isWorkload := link.PodPath(o.Ref); isWorkload || o.Source == object.FromChart && !IsCRD(o.Ref) {
+			g.wait(i, WhyHook, early...)
+		}
+	}
+	for _, i := range late {
+		g.wait(i, WhyHook, slices.Concat(early, rest)...)
+	}
+	for _, hooks := range [][]int{early, late} {
+		for _, i := range hooks {
+			for _, j := range hooks {
+				if g.objects[j].Hook.Weight < g.objects[i].Hook.Weight {
+					g.wait(i, WhyHook, j)
+				}
+			}
+		}
+	}
+}

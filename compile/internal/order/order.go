@@ -1,0 +1,178 @@
+// Package order finds what each object waits for, and puts a set in apply order.
+//
+// An edge makes one object wait until another is healthy, so a needless edge
+// can stall a cluster, and a missing one can fail an apply. There are three strengths:
+//
+//   - Firm edges follow from the tree: a Namespace or CRD before what needs it,
+//     dependsOn, providers, blocking needs and hooks. A cycle among them is the
+//     user's to break.
+//   - Webhook edges are guesses from a webhook's rules, which often cover the
+//     very objects that its server needs. They are added last, and only where
+//     they close no cycle.
+//   - Waves are no edges at all. They break ties, and hold an object back until
+//     its instance's lower waves are out, unless those wait for it.
+//
+// Invariants:
+//   - Each object comes after all that it waits for.
+//   - The order in which objects are given changes nothing.
+package order
+
+import (
+	"cmp"
+	"errors"
+	"slices"
+
+	"podc.dev/podc/object"
+)
+
+// MaxEdges is the most edges that a set may have.
+const MaxEdges = 5_000_000
+
+// ErrTooManyEdges is the error for a set past MaxEdges.
+var ErrTooManyEdges = errors.New("too many edges")
+
+// The values of Edge.Why.
+const (
+	WhyNamespace  = "namespace"
+	WhyCRD        = "crd"
+	WhyDependsOn  = "dependsOn"
+	WhyAnnotation = "annotation"
+	WhyProvider   = "provider"
+	WhyBlocking   = "blocking"
+	WhyLate       = "late"
+	WhyHook       = "hook"
+	WhyWebhook    = "webhook"
+)
+
+// Step is one link of a cycle: Object waits for that of the next step.
+type Step struct {
+	Object *object.Object
+	Why    string
+}
+
+// graph names objects by their index in objects, where a lower one goes first in a tie.
+type graph struct {
+	objects []*object.Object
+	index   map[object.Ref]int
+	// members lists each instance's objects, in rising order.
+	members map[object.Instance][]int
+	waits   [][]edge
+	edges   int
+}
+
+type edge struct {
+	on  int
+	why string
+}
+
+// Sort completes each object's After and reorders the set's objects. They must
+// have distinct refs and their waves, and edges only to each other. If there
+// are cycles it returns them, and the set is of no use.
+func Sort(set *object.Set) ([][]Step, error) {
+	g := newGraph(set.Objects)
+	g.addContainers()
+	g.addNeeds(set)
+	if g.edges <= MaxEdges {
+		g.addWebhooks()
+	}
+	if g.edges > MaxEdges {
+		return nil, ErrTooManyEdges
+	}
+	for i, waits := range g.waits {
+		slices.SortStableFunc(waits, func(a, b edge) int { return a.on - b.on })
+		g.waits[i] = slices.CompactFunc(waits, func(a, b edge) bool { return a.on == b.on })
+	}
+	sorted, done := g.sort()
+	if len(sorted) < len(g.objects) {
+		return g.cycles(done), nil
+	}
+	for place, i := range sorted {
+		o := g.objects[i]
+		set.Objects[place], o.After = o, slices.Grow([]object.Edge(nil), len(g.waits[i]))
+		for _, e := range g.waits[i] {
+			o.After = append(o.After, object.Edge{On: g.objects[e.on].Ref, Why: e.why})
+		}
+	}
+	return nil, nil
+}
+
+func newGraph(objects []*object.Object) *graph {
+	g := &graph{
+		objects: slices.Clone(objects),
+		index:   make(map[object.Ref]int, len(objects)),
+		members: map[object.Instance][]int{},
+		waits:   make([][]edge, len(objects)),
+	}
+	slices.SortFunc(g.objects, func(a, b *object.Object) int {
+		if a.Wave != b.Wave {
+			return cmp.Compare(a.Wave, b.Wave)
+		}
+		return a.Ref.Compare(b.Ref)
+	})
+	for i, o := range g.objects {
+		g.index[o.Ref] = i
+		g.members[o.App] = append(g.members[o.App], i)
+	}
+	for i, o := range g.objects {
+		for _, e := range o.After {
+			g.waits[i] = append(g.waits[i], edge{g.index[e.On], e.Why})
+		}
+	}
+	return g
+}
+
+// wait makes an object wait for others. A Namespace is shared, whichever
+// instance it is counted to, so it waits only where an annotation says so.
+func (g *graph) wait(i int, why string, on ...int) {
+	if g.edges += len(on); g.edges > MaxEdges || isNamespace(g.objects[i].Ref) {
+		return
+	}
+	g.waits[i] = slices.Grow(g.waits[i], len(on))
+	for _, j := range on {
+		if j != i {
+			g.waits[i] = append(g.waits[i], edge{j, why})
+		}
+	}
+}
+
+func isNamespace(ref object.Ref) bool { return ref.Kind == "Namespace" && ref.Group == "" }
+
+// IsCRD reports whether a ref names a CustomResourceDefinition.
+func IsCRD(ref object.Ref) bool {
+	return ref.Kind == "CustomResourceDefinition" && ref.Group == "apiextensions.k8s.io"
+}
+
+// Wave gives the wave of a kind.
+func Wave(ref object.Ref) int {
+	switch ref.GroupKind() {
+	case "Namespace":
+		return 0
+	case "CustomResourceDefinition.apiextensions.k8s.io":
+		return 10
+	case "ServiceAccount", "Secret":
+		return 20
+	case "ConfigMap":
+		return 25
+	case "PersistentVolume", "PersistentVolumeClaim":
+		return 30
+	case "NetworkPolicy.networking.k8s.io":
+		return 40
+	case "Service", "Pod", "ReplicationController":
+		return 60
+	case "Ingress.networking.k8s.io", "IngressRoute.traefik.io", "Route.route.openshift.io":
+		return 70
+	}
+	switch ref.Group {
+	case "rbac.authorization.k8s.io":
+		return 20
+	case "storage.k8s.io":
+		return 30
+	case "externaldns.k8s.io":
+		return 50
+	case "apps", "batch":
+		return 60
+	case "gateway.networking.k8s.io":
+		return 70
+	}
+	return 100
+}
