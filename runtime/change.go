@@ -40,6 +40,8 @@ type Plan struct {
 	Bound map[object.Need]object.Provider `json:"-"`
 
 	saved *SavedPlan
+	// vetoes counts the first Refusals, which stop the whole pass and not just their objects.
+	vetoes int
 }
 
 // HasChanges reports whether Apply would write or delete an object.
@@ -50,6 +52,8 @@ type Change struct {
 	Ref    object.Ref      `json:"ref"`
 	App    object.Instance `json:"app"`
 	Action Action          `json:"action"`
+	// Stage names the rollout stage that makes the change, if the tree lists one for it.
+	Stage string `json:"stage,omitempty"`
 	// Drifted says that a field that podc sets was changed, or the object
 	// deleted, by someone else.
 	Drifted bool `json:"drifted"`

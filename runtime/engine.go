@@ -11,6 +11,7 @@
 package runtime
 
 import (
+	"sync/atomic"
 	"time"
 
 	"k8s.io/client-go/rest"
@@ -42,6 +43,7 @@ type Engine struct {
 	context string
 	holder  string
 	clock   clock.WithTicker
+	last    atomic.Pointer[prepared]
 }
 
 // New returns an engine. It sends nothing.

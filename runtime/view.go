@@ -26,6 +26,10 @@ type Status struct {
 	Revision        string    `json:"revision"`
 	AppliedRevision string    `json:"appliedRevision"`
 	AppliedAt       time.Time `json:"appliedAt,omitzero"`
+	// Stage names the stage that an unfinished rollout has got to, and
+	// SoakingSince says since when that has been healthy.
+	Stage        string    `json:"stage,omitempty"`
+	SoakingSince time.Time `json:"soakingSince,omitzero"`
 	// Holder names the writer that holds the Lease now, if any.
 	Holder string `json:"holder,omitempty"`
 	// Objects follow the set's order.

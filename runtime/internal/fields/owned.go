@@ -9,6 +9,7 @@ package fields
 import (
 	"crypto/sha256"
 	"encoding/hex"
+	"maps"
 	"reflect"
 	"slices"
 	"strings"
@@ -155,8 +156,12 @@ func Digest(live map[string]any, except []Pointer) string {
 	if ours == nil {
 		return "unmanaged"
 	}
-	// The uid keeps the digest of a Secret from being looked up in a table.
-	return Hash([]any{kube.UID(live), ours.pick(Without(live, except))})
+	picked := data.Map(ours.pick(Without(live, except)))
+	// A hash would let a value be guessed. Whoever edits one takes its key from podc, which is enough.
+	if live["kind"] == "Secret" && picked["data"] != nil {
+		picked["data"] = slices.Sorted(maps.Keys(data.Map(picked, "data")))
+	}
+	return Hash([]any{kube.UID(live), picked})
 }
 
 // Hash gives a short digest of plain data.

@@ -21,6 +21,14 @@ func ParsePointer(text string) (Pointer, bool) {
 	return steps, ok && rest != ""
 }
 
+// String gives the text that ParsePointer reads.
+func (p Pointer) String() (text string) {
+	for _, step := range p {
+		text += "/" + strings.ReplaceAll(strings.ReplaceAll(step, "~", "~0"), "/", "~1")
+	}
+	return text
+}
+
 // Get returns the value at the pointer, or nil.
 func (p Pointer) Get(value any) any {
 	for _, step := range p {

@@ -65,6 +65,33 @@ func Transient(err error) bool {
 	return status.ErrStatus.Code == http.StatusTooManyRequests || status.ErrStatus.Code >= http.StatusInternalServerError
 }
 
+// Denied reports whether RBAC refused a request. Admission and quotas answer 403 as well.
+func Denied(err error) bool {
+	return apierrors.IsForbidden(err) && (strings.Contains(err.Error(), `" cannot `) || strings.Contains(err.Error(), "is attempting to grant RBAC permissions"))
+}
+
+// WebhookDown reports whether a request failed because an admission or conversion webhook did not answer.
+func WebhookDown(err error) bool {
+	return err != nil && (strings.Contains(err.Error(), "failed calling webhook") || strings.Contains(err.Error(), "conversion webhook for"))
+}
+
+// Moved reports whether a write failed because the object is not the one that was read.
+func Moved(err error) bool {
+	return apierrors.IsConflict(err) || slices.Contains(InvalidFields(err), "metadata.uid")
+}
+
+// InvalidFields lists the fields for which the server refused an object.
+func InvalidFields(err error) (paths []string) {
+	if status, ok := errors.AsType[*apierrors.StatusError](err); ok && status.ErrStatus.Details != nil {
+		for _, cause := range status.ErrStatus.Details.Causes {
+			if cause.Field != "" && !slices.Contains(paths, cause.Field) {
+				paths = append(paths, cause.Field)
+			}
+		}
+	}
+	return paths
+}
+
 const schemaMismatch = "failed to create typed patch object"
 
 func timedOut(err error) bool {
