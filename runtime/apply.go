@@ -14,9 +14,6 @@ import (
 	"podc.dev/podc/runtime/internal/state"
 )
 
-// lastSave bounds the save that follows an interrupted pass.
-const lastSave = 5 * time.Second
-
 // Apply reconciles the cluster with a set.
 //
 // A pass that is refused as a whole gives a *RefusedError and no result. Once
@@ -68,12 +65,10 @@ func (e *Engine) Apply(ctx context.Context, set *object.Set, options Options) (*
 	p.summarize(len(unfinished) == 0)
 	if ctx.Err() != nil {
 		// What was written is already recorded. This only spares the next pass its dry runs.
-		saving, cancel := context.WithTimeout(context.WithoutCancel(ctx), lastSave)
-		defer cancel()
-		_ = inventory.Save(saving)
+		_ = saveAtEnd(ctx, inventory)
 		return result, context.Cause(ctx)
 	}
-	if err := inventory.Save(ctx); err != nil {
+	if err := saveAtEnd(ctx, inventory); err != nil {
 		return result, errors.Join(failure, err)
 	}
 	result.Warnings = append(result.Warnings, r.clearHooks(ctx)...)
@@ -112,7 +107,6 @@ func (p *pass) remember(s *step) {
 		r.Complete = (s.isJob() || s.Hook != nil) && s.health(s.live).State == health.Ready
 		late.Note(r, s.Object, s.live)
 	})
-	p.inventory.Settle(s.Object)
 }
 
 // result also returns the objects that are not as desired, and the error that this amounts to.

@@ -79,7 +79,7 @@ func (r *run) clearHooks(ctx context.Context) (warnings []string) {
 		if !succeeded && !failed || kube.Terminating(s.live) {
 			continue
 		}
-		why, err := prune.Retention(ctx, r.client, r.inventory, s.Object, s.live)
+		why, err := prune.Retention(ctx, r.client, r.inventory, s.Ref, s.live)
 		if err == nil && why == "" {
 			err = r.client.Delete(ctx, s.Ref, kube.Deletion{UID: kube.UID(s.live)})
 		}

@@ -55,6 +55,15 @@ type observed struct {
 	readErr  error
 	record   state.Record
 	recorded bool
+	// standIn says that the sandbox holds the object's place, which counts as absent.
+	standIn bool
+}
+
+func (o *observed) see(live map[string]any, err error) {
+	o.live, o.readErr = live, err
+	if o.standIn = live["kind"] == "CustomResourceDefinition" && kube.Label(live, object.LabelStandIn) != "" && kube.Owner(live) == ""; o.standIn {
+		o.live = nil
+	}
 }
 
 func (e *Engine) newPass(set *object.Set, options Options) (*pass, error) {
@@ -111,7 +120,7 @@ func (p *prepared) choose(apps []object.Instance) ([]*desired, error) {
 		if known[app.String()] {
 			continue
 		}
-		if near, ok := suggest.Closest(app.String(), slices.Sorted(maps.Keys(known))); ok {
+		if near, ok := suggest.Nearest(app.String(), slices.Sorted(maps.Keys(known))); ok {
 			return nil, fmt.Errorf("the tree has no instance %s: did you mean %s?", app, near)
 		}
 		return nil, fmt.Errorf("the tree has no instance %s", app)
@@ -132,7 +141,7 @@ func (p *pass) survey(ctx context.Context) error {
 		return err
 	}
 	for _, s := range p.steps {
-		s.live, s.readErr = seen.Get(s.Ref)
+		s.see(seen.Get(s.Ref))
 		s.record, s.recorded = p.inventory.Get(s.Ref)
 		if lost, ok := errors.AsType[*kube.UnreachableError](s.readErr); ok {
 			return lost

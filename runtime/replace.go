@@ -48,7 +48,7 @@ func (p *pass) verifyReplace(ctx context.Context, s *step, invalid error) {
 	if !p.options.Replace && !s.isJob() && s.Hook == nil && kube.Annotation(s.tree, object.AnnotationReplace) != "true" {
 		flags = append(flags, "--replace")
 	}
-	why, err := prune.Retention(ctx, p.client, p.inventory, s.Object, s.live)
+	why, err := prune.Retention(ctx, p.client, p.inventory, s.Ref, s.live)
 	if err != nil {
 		s.decision = s.refuse(s.desired, fmt.Sprintf("%s, and whether it holds data cannot be told: %v", reason, err), "")
 		return

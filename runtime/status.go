@@ -41,7 +41,8 @@ func (e *Engine) Status(ctx context.Context, set *object.Set) (*Status, error) {
 	}
 	return status, parallel.Each(workers, places, func(i int) error {
 		d := p.objects[i]
-		o := observed{live: seen.Live[d.Ref], readErr: seen.Failed[d.Ref]}
+		var o observed
+		o.see(seen.Get(d.Ref))
 		o.record, o.recorded = inventory.Get(d.Ref)
 		status.Objects[i] = d.status(ctx, o, set.Cluster.Name, evidence)
 		return nil

@@ -47,7 +47,7 @@ func (p *pass) verify(ctx context.Context, s *step) {
 
 // reread reads one object again, and decides anew.
 func (p *pass) reread(ctx context.Context, s *step) {
-	s.live, s.readErr = p.client.GetVersion(ctx, s.Ref, s.target().Version)
+	s.see(p.client.GetVersion(ctx, s.Ref, s.target().Version))
 	p.decide(ctx, s)
 }
 
@@ -153,7 +153,9 @@ func (s *step) update() map[string]any {
 func (s *step) creation() map[string]any {
 	body := s.fresh()
 	// An apply ignores the resourceVersion when it creates, and no object has this one.
-	data.Ensure(body, "metadata")["resourceVersion"] = "1"
+	if !s.standIn {
+		data.Ensure(body, "metadata")["resourceVersion"] = "1"
+	}
 	return body
 }
 

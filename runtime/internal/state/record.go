@@ -55,9 +55,7 @@ type Summary struct {
 // Rollout is how far a revision has come through its stages.
 type Rollout struct {
 	Revision string `json:"revision,omitempty"`
-	// Done names the stages that it has passed.
-	Done []string `json:"done,omitempty"`
-	// Soaking names the stage that has been healthy Since.
-	Soaking string    `json:"soaking,omitempty"`
-	Since   time.Time `json:"since,omitzero"`
+	// Stage names the first stage that it has not passed, and is empty once it has passed them all.
+	Stage        string    `json:"stage,omitempty"`
+	HealthySince time.Time `json:"healthySince,omitzero"`
 }
