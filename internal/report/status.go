@@ -1,0 +1,165 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"podc.dev/podc/internal/insight"
+	"podc.dev/podc/runtime"
+)
+
+// Status writes how each app of a live model stands, the troubled ones last, where the eye lands.
+func (p Printer) Status(summary insight.Summary, apps []insight.App) error {
+	out := p.page()
+	apps = slices.Clone(apps)
+	slices.SortStableFunc(apps, func(a, b insight.App) int { return concern(a.Live) - concern(b.Live) })
+	var rows [][]span
+	for _, app := range apps {
+		rows = append(rows, []span{
+			health(app.Live.Health), plain.of(app.Instance.String()), faint.of(app.Namespace),
+			plain.f("%d/%d", app.Live.Ready, app.Objects), yellow.of(outOfStep(*app.Live).String()),
+		})
+	}
+	out.table("", []string{"HEALTH", "APP", "NAMESPACE", "READY", "SYNC"}, rows)
+	out.gap()
+
+	live := summary.Live
+	if live.Ready > 0 || live.AppliedRevision != "" {
+		for _, app := range apps {
+			if app.Live.Message != "" {
+				sign := health(app.Live.Health)
+				out.line(sign.color.of(strings.Fields(sign.text)[0]+" "), bold.of(app.Instance.String()))
+				out.hanging(plain.of("    "), app.Live.Message)
+			}
+		}
+		out.gap()
+	}
+	line := []span{bold.of(summary.Cluster + ": "), health(live.Health).color.f("%d of %s ready", live.ReadyApps, count(summary.Apps, "app"))}
+	line = append(line, plain.f(", %d of %s", live.Ready, count(summary.Objects, "object")))
+	step := outOfStep(live.State)
+	if step.add(live.Stale, yellow, "stale"); len(step) > 0 {
+		line = append(append(line, plain.of("; ")), step...)
+	}
+	out.line(append(line, plain.of("."))...)
+	out.line(faint.of(revision(live)))
+	if live.Holder != "" {
+		out.line(cyan.of("note: "), plain.of(live.Holder+" is at work on this cluster now"))
+	}
+	if last := len(apps) - 1; last >= 0 && apps[last].Live.Health != runtime.HealthReady && live.Ready > 0 {
+		out.line(cyan.of("help: "), plain.f("podc explain --live %s tells more", apps[last].Instance))
+	}
+	return out.flush()
+}
+
+func concern(state *insight.State) int {
+	switch {
+	case state.Health == runtime.HealthFailed:
+		return 3
+	case state.Health != runtime.HealthReady:
+		return 2
+	case state.Drifted+state.Pending > 0:
+		return 1
+	}
+	return 0
+}
+
+func outOfStep(state insight.State) (t tally) {
+	t.add(state.Drifted, yellow, "drifted")
+	t.add(state.Pending, yellow, "not applied")
+	return t
+}
+
+func revision(live *insight.Standing) string {
+	short := func(hash string) string {
+		hash = hash[strings.LastIndex(hash, ":")+1:]
+		return hash[:min(len(hash), 12)]
+	}
+	when := ""
+	if !live.AppliedAt.IsZero() {
+		when = " at " + live.AppliedAt.Local().Format(time.DateTime)
+	}
+	switch live.AppliedRevision {
+	case "":
+		return fmt.Sprintf("The tree is at revision %s. None has been applied in full.", short(live.Revision))
+	case live.Revision:
+		return fmt.Sprintf("Revision %s was applied%s.", short(live.Revision), when)
+	}
+	return fmt.Sprintf("The tree is at revision %s; %s was applied%s.", short(live.Revision), short(live.AppliedRevision), when)
+}
+
+// health is empty for what is offline.
+func health(h runtime.Health) span {
+	switch h {
+	case "":
+		return span{}
+	case runtime.HealthReady:
+		return green.of("✓ ready")
+	case runtime.HealthFailed, runtime.HealthMissing:
+		return red.f("✗ %s", h)
+	}
+	return yellow.f("! %s", h)
+}
+
+// Discover writes the providers with what they serve, then the objects.
+func (p Printer) Discover(providers []insight.Provider, objects []insight.Object) error {
+	out := p.page()
+	var rows [][]span
+	for _, provider := range providers {
+		rows = append(rows, []span{
+			bold.of(provider.Provider.String()), plain.of(strings.Join(provider.Contracts, ", ")),
+			health(cmp.Or(provider.Live, &insight.State{}).Health), plain.of(served(provider)),
+		})
+	}
+	out.table("", []string{"PROVIDER", "PROVIDES", "HEALTH", "SERVES"}, rows)
+	out.gap()
+	rows = nil
+	for _, o := range objects {
+		state, note := span{}, ""
+		switch {
+		case o.Stale != nil && o.Stale.Retained:
+			state, note = yellow.of("! stale"), "retained"
+		case o.Stale != nil:
+			state = yellow.of("! stale")
+		case o.Live != nil:
+			state, note = health(o.Live.Health), objectNote(o.Live)
+		}
+		rows = append(rows, []span{plain.of(o.Ref.String()), faint.of(o.App.String()), faint.of(insight.ShortName(o.Need)), state, yellow.of(note)})
+	}
+	out.table("", []string{"OBJECT", "APP", "FOR", "HEALTH", "NOTE"}, rows)
+	if len(providers)+len(objects) == 0 {
+		out.line(plain.of("There are no providers and no objects."))
+	}
+	return out.flush()
+}
+
+func served(provider insight.Provider) string {
+	const named = 3
+	var apps []string
+	for _, need := range provider.Serves {
+		apps = append(apps, strings.TrimPrefix(need.Instance.String(), "apps."))
+	}
+	switch apps = slices.Compact(apps); {
+	case len(apps) == 0:
+		return "nothing"
+	case len(apps) > named:
+		return count(len(apps), "app")
+	}
+	return strings.Join(apps, ", ")
+}
+
+func objectNote(state *runtime.ObjectStatus) string {
+	switch {
+	case state.Drifted:
+		return "drifted"
+	case state.Health == runtime.HealthMissing || state.Health == runtime.HealthUnknown:
+		return ""
+	case !state.Owned:
+		return "not owned"
+	case state.Pending:
+		return "not applied"
+	}
+	return ""
+}
