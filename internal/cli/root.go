@@ -54,9 +54,9 @@ func newRoot() *cobra.Command {
 	}
 	addGroup(root, "Write a tree:")
 
-	addGroup(root, "Change a cluster:")
+	addGroup(root, "Change a cluster:", newPlanCommand(), newApplyCommand(), newPruneCommand(), newDeleteCommand())
 
-	addGroup(root, "See why:")
+	addGroup(root, "See why:", newStatusCommand(), newDiscoverCommand(), newNeedsCommand(), newGraphCommand(), newExplainCommand())
 
 	addGroup(root, "Run unattended:")
 
