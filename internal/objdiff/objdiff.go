@@ -52,7 +52,9 @@ func Keep(before, after map[string]any, pointers []string) map[string]any {
 	return after
 }
 
-func isSecret(body map[string]any) bool { return body["kind"] == "Secret" && body["apiVersion"] == "v1" }
+func isSecret(body map[string]any) bool {
+	return body["kind"] == "Secret" && body["apiVersion"] == "v1"
+}
 
 // foldStringData moves stringData into data, as the server does, and returns data.
 func foldStringData(secret map[string]any) map[string]any {

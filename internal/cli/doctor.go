@@ -1,0 +1,53 @@
+package cli
+
+import (
+	"github.com/spf13/cobra"
+
+	"podc.dev/podc/internal/insight"
+	"podc.dev/podc/internal/report"
+	"podc.dev/podc/internal/survey"
+	"podc.dev/podc/runtime"
+)
+
+func newDoctorCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "doctor [DIR]",
+		Short: "Check the cluster and the tree against each other, with a remedy for each fault",
+		Long: `Check the cluster and the tree against each other, with a remedy for each fault.
+
+Nothing is written. The exit status is 1 if a check fails; warnings leave it 0.`,
+		Args: cobra.MaximumNArgs(1),
+	}
+	v := newViewer(cmd).withNamespace(cmd)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		tree, err := v.tree.compile(cmd, treeDir(args, 0))
+		if err != nil {
+			return err
+		}
+		config, err := v.cluster.config(cmd)
+		if err != nil {
+			return err
+		}
+		engine, err := runtime.New(config)
+		if err != nil {
+			return err
+		}
+		found, err := survey.Take(cmd.Context(), config.REST, engine, tree.Set)
+		if err != nil {
+			return engineFailure(cmd, err)
+		}
+		model, err := v.focus(insight.New(tree, found.Status.Value))
+		if err != nil {
+			return err
+		}
+		diagnosis := model.Doctor(found)
+		if err := v.format.write(cmd, diagnosis, func(out report.Printer) error { return out.Diagnosis(diagnosis) }); err != nil {
+			return err
+		}
+		if diagnosis.Status == insight.Fail {
+			return exitStatus(1)
+		}
+		return nil
+	}
+	return cmd
+}
