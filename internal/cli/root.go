@@ -56,7 +56,7 @@ func newRoot() *cobra.Command {
 
 	addGroup(root, "Change a cluster:", newPlanCommand(), newApplyCommand(), newPruneCommand(), newDeleteCommand())
 
-	addGroup(root, "See why:", newStatusCommand(), newDiscoverCommand(), newNeedsCommand(), newGraphCommand(), newExplainCommand())
+	addGroup(root, "See why:", newStatusCommand(), newDiscoverCommand(), newNeedsCommand(), newGraphCommand(), newExplainCommand(), newDoctorCommand())
 
 	addGroup(root, "Run unattended:")
 
