@@ -1,0 +1,123 @@
+package hcl
+
+import (
+	"maps"
+	"slices"
+
+	"podc.dev/podc/diag"
+	"podc.dev/podc/lang/internal/model"
+	"podc.dev/podc/object"
+)
+
+// instanceDepth is the length of apps.<module>.<instance>.
+const instanceDepth = 3
+
+type cluster struct {
+	*program
+	sections map[string][]*field
+	reads    []model.Read
+}
+
+// NewCluster joins the cluster files of one tree. The result can be evaluated
+// in spite of the mistakes.
+func NewCluster(files []*File) (model.Cluster, diag.List) {
+	c := &cluster{program: newProgram(files, true), sections: map[string][]*field{}}
+	for _, fields := range byName(c.fields) {
+		c.sections[fields[0].names[0].text] = fields
+	}
+	visit(c.fields, site{}, func(e *expression, at site) {
+		names := clusterNames()
+		switch {
+		case len(at.path) > 0 && at.path[0] == "vars":
+			names = []string{"vars"}
+		case len(at.path) >= instanceDepth && at.path[0] == "apps":
+			names = instanceNames()
+		}
+		c.reads = append(c.reads, c.check(e, at.repeated, names)...)
+	})
+	c.reads = distinct(append(c.reads, c.localReads(clusterNames()...)...))
+	return c, c.mistakes.Sorted()
+}
+
+// distinct drops the repeats of a read in a local that is used more than once.
+func distinct(reads []model.Read) []model.Read {
+	type identity struct {
+		at           diag.Range
+		provides     string
+		inFulfilment bool
+	}
+	seen := map[identity]bool{}
+	return slices.DeleteFunc(reads, func(r model.Read) bool {
+		id := identity{r.At, r.Provides, r.InFulfilment}
+		repeat := seen[id]
+		seen[id] = true
+		return repeat
+	})
+}
+
+func (c *cluster) Names() map[string]diag.Range {
+	names := make(map[string]diag.Range, len(c.sections))
+	for name, fields := range c.sections {
+		names[name] = fields[0].names[0].at
+	}
+	return names
+}
+
+func (c *cluster) Reads() []model.Read { return c.reads }
+
+func (c *cluster) Section(name string, scope model.Scope) (*model.Node, diag.List) {
+	r := c.newRun(scope, nil)
+	return r.structure(model.Place{}, c.sections[name], nil).Fields[name], r.problems
+}
+
+func (c *cluster) Blocks(scope model.Scope) ([]model.Block, diag.List) {
+	s := splitter{run: c.newRun(scope, nil), depth: instanceDepth, misfit: notAnInstance}
+	s.share("app", "needs")
+	s.fields(c.sections["apps"], nil)
+
+	shared := s.shared
+	blocks := make([]model.Block, len(s.parts))
+	for i, p := range s.parts {
+		blocks[i] = model.Block{
+			Instance: object.Instance{Module: p.names[1].text, Key: p.names[2].text},
+			Module:   p.names[1].at,
+			Key:      p.names[2].at,
+			Eval: func(app, needs any) (*model.Node, diag.List) {
+				r := c.newRun(make(model.Scope, len(scope)+2), shared)
+				maps.Copy(r.scope, scope)
+				r.scope["app"], r.scope["needs"] = app, needs
+				return r.part(p, notAnInstance), r.problems
+			},
+		}
+		// The copies that for_each makes have the same text.
+		if i > 0 && p.at == s.parts[i-1].at {
+			blocks[i].Reads = blocks[i-1].Reads
+		} else {
+			blocks[i].Reads = c.instanceReads(p)
+		}
+	}
+	return blocks, s.problems
+}
+
+func (c *cluster) instanceReads(p part) (found []model.Read) {
+	var reads []*read
+	if p.value != nil {
+		reads = p.value.reads
+	}
+	visit(p.body, site{}, func(e *expression, _ site) { reads = append(reads, e.reads...) })
+	for _, r := range c.reach(reads) {
+		if r.Path[0] == "app" || r.Path[0] == "needs" {
+			found = append(found, r.Read)
+		}
+	}
+	return found
+}
+
+func notAnInstance(names []name, value *model.Node) diag.Diagnostic {
+	module := "<module>"
+	if len(names) == instanceDepth {
+		module = names[1].text
+	}
+	return diag.Errorf(diag.Conflict, names[len(names)-1].at, "%s is %s, but here an instance is expected", model.PathText(texts(names)...), kind(value.Data())).
+		WithHelp(`name the module and the instance before its options: apps %q "main" { … }`, module)
+}

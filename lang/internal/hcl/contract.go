@@ -1,0 +1,37 @@
+package hcl
+
+import (
+	"podc.dev/podc/diag"
+	"podc.dev/podc/lang/internal/model"
+)
+
+// NewContract joins the files of a contract. The result can be used in spite of the mistakes.
+func NewContract(files []*File) (*model.Contract, diag.List) {
+	p := newProgram(files, false)
+	constants, rest := p.evalConstants(), p.fields
+	var known []string
+	take := func(name string) (fields []*field) {
+		known = append(known, name)
+		fields, rest = partition(rest, name)
+		return fields
+	}
+	contract := &model.Contract{
+		Description: literal[string](p, constants, take("description")),
+		Options:     p.newSchema(take("options"), "options", constants, "app"),
+		Facts:       p.newSchema(take("facts"), "facts", constants, "app"),
+		Named:       literal[bool](p, constants, take("named")),
+		Blocking:    literal[bool](p, constants, take("blocking")),
+		Stateful:    literal[bool](p, constants, take("stateful")),
+		At:          p.start,
+	}
+	p.unknownFields(rest, "a contract", known)
+	return contract, p.mistakes.Sorted()
+}
+
+// unknownFields reports fields that their owner does not have.
+func (p *program) unknownFields(fields []*field, owner string, known []string) {
+	for _, group := range byName(fields) {
+		n := group[0].names[0]
+		p.mistake(model.Suggest(diag.Errorf(diag.UnknownField, n.at, "%s has no field %s", owner, n.text), n.at, n.text, known, "its fields are"))
+	}
+}

@@ -1,0 +1,226 @@
+package hcl
+
+import (
+	"encoding/json"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/hashicorp/hcl/v2/hclsyntax"
+
+	"podc.dev/podc/diag"
+	"podc.dev/podc/lang/internal/model"
+)
+
+// expression is the value of an attribute.
+type expression struct {
+	term
+	at diag.Range
+	// syntax is the expression as it was parsed, since a type is not a value.
+	syntax hclsyntax.Expression
+	source *source
+	reads  []*read
+	// mistakes are those that show without knowing any name.
+	mistakes diag.List
+}
+
+func (e *expression) readsName(root string) bool {
+	return slices.ContainsFunc(e.reads, func(r *read) bool { return r.Path[0] == root })
+}
+
+// term is a part of an expression. Its path is that of its value, from the top of the file.
+type term interface {
+	eval(r *run, path []string) *model.Node
+	where() model.Place
+}
+
+// placed is the place of a term.
+type placed struct{ place model.Place }
+
+func (p placed) where() model.Place { return p.place }
+
+// translator makes the terms of one expression.
+type translator struct {
+	*source
+	into *expression
+	// bound holds the variables of the enclosing for expressions.
+	bound []string
+	// guarded is set inside try and can.
+	guarded bool
+}
+
+func (s *source) expression(syntax hclsyntax.Expression, key diag.Range) *expression {
+	e := &expression{at: s.at(syntax.Range()), syntax: syntax, source: s}
+	e.term = translator{source: s, into: e}.term(syntax, key)
+	return e
+}
+
+func (t translator) term(syntax hclsyntax.Expression, key diag.Range) term {
+	place := model.Place{Key: key, Value: t.at(syntax.Range())}
+	if key.File == "" {
+		place.Key = place.Value
+	}
+	switch e := syntax.(type) {
+	case *hclsyntax.LiteralValueExpr:
+		if value, err := fromCty(e.Val, model.Pending{}); err == nil {
+			return constant{&model.Node{Place: place, Leaf: value}}
+		}
+	case *hclsyntax.TemplateExpr:
+		return t.template(e, place)
+	case *hclsyntax.TupleConsExpr:
+		items := make([]term, len(e.Exprs))
+		for i, item := range e.Exprs {
+			items[i] = t.term(item, diag.Range{})
+		}
+		return list{placed{place}, items}
+	case *hclsyntax.ObjectConsExpr:
+		if fields, ok := t.entries(e); ok {
+			visit(fields, site{}, func(inner *expression, _ site) {
+				t.into.reads = append(t.into.reads, inner.reads...)
+				t.into.mistakes = append(t.into.mistakes, inner.mistakes...)
+			})
+			return structure{placed{place}, fields}
+		}
+	}
+	rewritten := t.rewrite(syntax)
+	if read, ok := rewritten.(*read); ok {
+		return copied{placed{place}, read}
+	}
+	return computed{placed{place}, rewritten}
+}
+
+type constant struct{ node *model.Node }
+
+func (c constant) where() model.Place { return c.node.Place }
+
+func (c constant) eval(*run, []string) *model.Node { return c.node }
+
+type list struct {
+	placed
+	items []term
+}
+
+func (l list) eval(r *run, path []string) *model.Node {
+	node := &model.Node{Place: l.place, Items: make([]*model.Node, len(l.items))}
+	for i, item := range l.items {
+		node.Items[i] = item.eval(r, append(path, strconv.Itoa(i)))
+	}
+	return node
+}
+
+// structure is an object, with literal keys, in a list.
+type structure struct {
+	placed
+	fields []*field
+}
+
+func (s structure) eval(r *run, path []string) *model.Node {
+	return r.structure(s.place, s.fields, path)
+}
+
+// template is a string of which some parts are computed.
+type template struct {
+	placed
+	parts []term
+	// reads holds, for each part that is a plain read, that read.
+	reads []*read
+}
+
+func (t translator) template(e *hclsyntax.TemplateExpr, place model.Place) term {
+	if e.IsStringLiteral() {
+		text, _ := e.Parts[0].Value(nil)
+		if value, err := fromCty(text, model.Pending{}); err == nil {
+			if _, ok := value.(string); ok {
+				return constant{&model.Node{Place: place, Leaf: value}}
+			}
+		}
+	}
+	made := template{placed{place}, make([]term, len(e.Parts)), make([]*read, len(e.Parts))}
+	for i, part := range e.Parts {
+		made.parts[i] = t.term(part, diag.Range{})
+		if c, ok := made.parts[i].(copied); ok {
+			made.reads[i], c.read.interpolated = c.read, true
+		}
+	}
+	return made
+}
+
+func (t template) eval(r *run, _ []string) *model.Node {
+	var text strings.Builder
+	var waits waiting
+	for i, part := range t.parts {
+		node := part.eval(r, asRead())
+		switch value := node.Leaf.(type) {
+		case string:
+			text.WriteString(value)
+		case json.Number:
+			text.WriteString(string(value))
+		case bool:
+			text.WriteString(strconv.FormatBool(value))
+		case model.Pending:
+			waits.add(value)
+		default:
+			r.report(notText(node.Data(), t.reads[i], node.Value))
+			waits.add(model.Pending{})
+		}
+	}
+	if waits.any {
+		return &model.Node{Place: t.place, Leaf: waits.on}
+	}
+	return &model.Node{Place: t.place, Leaf: text.String()}
+}
+
+// waiting keeps the one Pending that stands for several. That of a mistake
+// wins, so that what follows from a mistake is never taken for a cycle.
+type waiting struct {
+	on  model.Pending
+	any bool
+}
+
+func (w *waiting) add(p model.Pending) {
+	if !w.any || p.On == "" {
+		*w = waiting{p, true}
+	}
+}
+
+// copied is a read, unchanged.
+type copied struct {
+	placed
+	read *read
+}
+
+func (c copied) eval(r *run, _ []string) *model.Node {
+	value, within, problem := r.resolve(c.read, nil)
+	if problem != nil {
+		r.report(*problem)
+	}
+	// The inside of a local keeps its own positions: that is where it is changed.
+	if within != nil {
+		return &model.Node{Place: c.place, Fields: within.Fields, Items: within.Items, Leaf: within.Leaf}
+	}
+	return model.NodeOf(value, c.place)
+}
+
+// computed is whatever HCL itself evaluates.
+type computed struct {
+	placed
+	expression hclsyntax.Expression
+}
+
+func (c computed) eval(r *run, _ []string) *model.Node {
+	outer := r.waits
+	r.waits = waiting{}
+	defer func() { r.waits = outer }()
+
+	result, problems := c.expression.Value(r.context())
+	if problems.HasErrors() {
+		r.report(explain(problems, c.place.Value))
+		return &model.Node{Place: c.place, Leaf: model.Pending{}}
+	}
+	value, err := fromCty(result, r.waits.on)
+	if err != nil {
+		r.report(badNumber(err, c.place.Value))
+		value = model.Pending{}
+	}
+	return model.NodeOf(value, c.place)
+}

@@ -1,0 +1,99 @@
+// Package hcl reads HCL files as cluster files, modules and contracts.
+//
+// Parsing turns a file into fields, once. Evaluating walks those fields: it
+// copies literals and reads and joins strings by itself, which is nearly all
+// that a file does, and leaves every operator, function, conditional and loop
+// to HCL and cty, so that each has the meaning it has elsewhere.
+//
+// Invariants:
+//   - A File never changes, so any number of evaluations share it.
+//   - A name that means nothing is reported once, before any evaluation, and
+//     whether or not its expression is ever evaluated.
+//   - A mistake leaves a model.Pending, from which no other mistake follows.
+//   - An evaluation does a bounded amount of work.
+package hcl
+
+import (
+	"bytes"
+	"slices"
+
+	"github.com/hashicorp/hcl/v2"
+	"github.com/hashicorp/hcl/v2/hclsyntax"
+	"github.com/hashicorp/hcl/v2/hclwrite"
+
+	"podc.dev/podc/diag"
+	"podc.dev/podc/lang/internal/model"
+)
+
+// File is a parsed file.
+type File struct {
+	start  diag.Range
+	fields []*field
+}
+
+// Parse reads text that has no byte order mark, and whose lines end in LF.
+// It returns either a file or one diagnostic.
+func Parse(name string, text []byte) (*File, diag.List) {
+	s := newSource(name, text)
+	body, problems := s.parse()
+	if problems != nil {
+		return nil, problems
+	}
+	top := &field{}
+	s.fill(top, body, false)
+	return &File{start: s.between(0, 0), fields: top.body}, nil
+}
+
+// Format returns text, which is as Parse takes it, in HCL's canonical layout.
+func Format(name string, text []byte) ([]byte, diag.List) {
+	if _, problems := newSource(name, text).parse(); problems != nil {
+		return nil, problems
+	}
+	formatted := bytes.Trim(hclwrite.Format(text), " \n")
+	if len(formatted) == 0 {
+		return nil, nil
+	}
+	return append(formatted, '\n'), nil
+}
+
+// parse gives at most one diagnostic, because a parser's later complaints
+// mostly follow from its first.
+func (s *source) parse() (*hclsyntax.Body, diag.List) {
+	// HCL ends a heredoc only at a newline, which an editor may not have saved.
+	if !bytes.HasSuffix(s.text, []byte("\n")) {
+		s.text = append(slices.Clip(s.text), '\n')
+	}
+	if problems := s.checkDepth(); problems != nil {
+		return nil, problems
+	}
+	file, problems := hclsyntax.ParseConfig(s.text, s.name, hcl.InitialPos)
+	if problems.HasErrors() {
+		return nil, diag.List{s.syntaxError(problems)}
+	}
+	return file.Body.(*hclsyntax.Body), nil
+}
+
+// Include returns cluster.include, or nil. It must be written out, since it
+// decides which files there are to evaluate.
+func (f *File) Include() (*model.Node, diag.List) {
+	blocks, _ := partition(f.fields, "cluster")
+	fields, conditional := inside(blocks)
+	includes, _ := partition(fields, "include")
+	var computed []diag.Range
+	visit(conditional, site{}, func(e *expression, at site) {
+		if len(at.path) > 1 && at.path[1] == "include" {
+			computed = append(computed, e.at)
+		}
+	})
+	visit(includes, site{}, func(e *expression, _ site) {
+		if len(e.reads) > 0 {
+			computed = append(computed, e.at)
+		}
+	})
+	if len(computed) > 0 {
+		return nil, diag.List{diag.Errorf(diag.Conflict, computed[0], "cluster.include cannot be computed or conditional").
+			WithHelp(`write the list out, as in include = ["../base"]`)}
+	}
+	r := new(program).newRun(nil, nil)
+	return r.structure(model.Place{}, includes, []string{"cluster"}).Fields["include"], r.problems
+}

@@ -1,0 +1,148 @@
+package hcl
+
+import (
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/hashicorp/hcl/v2"
+	"github.com/hashicorp/hcl/v2/hclsyntax"
+
+	"podc.dev/podc/diag"
+	"podc.dev/podc/internal/suggest"
+	"podc.dev/podc/lang/internal/model"
+	"podc.dev/podc/object"
+)
+
+// carry hands a diagnostic to HCL, which drops it if try catches it or if it
+// arose in the branch not taken.
+func carry(d diag.Diagnostic) hcl.Diagnostics {
+	return hcl.Diagnostics{{Severity: hcl.DiagError, Summary: d.Message, Detail: d.Message, Extra: d}}
+}
+
+// explain restates the first of HCL's complaints about the expression at `at`.
+func explain(problems hcl.Diagnostics, at diag.Range) diag.Diagnostic {
+	first := problems[0]
+	if own, ok := first.Extra.(diag.Diagnostic); ok {
+		return own
+	}
+	if s := first.Subject; s != nil {
+		at.Start, at.End = diag.Position{Line: s.Start.Line, Column: s.Start.Column}, diag.Position{Line: s.End.Line, Column: s.End.Column}
+	}
+	call, inCall := hcl.DiagnosticExtra[hclsyntax.FunctionCallDiagExtra](first)
+	if inCall && errors.Is(call.FunctionCallError(), errTooMuchWork) {
+		return tooMuchWork(at)
+	}
+	detail, _, panicked := strings.Cut(first.Detail, "panic in function implementation")
+	if panicked {
+		detail += "it cannot take these values"
+	}
+	d := diag.Errorf(diag.Conflict, at, "%s", clause(detail))
+	switch {
+	case inCall && call.CalledFunctionName() == "try":
+		d.Message = "every argument of try fails"
+		return d.WithHelp("end them with a value to fall back on")
+	case inCall:
+		return d.WithHelp("call it as %s", signature(call.CalledFunctionName()))
+	case first.Summary == "Invalid operand" && strings.Contains(detail, "number"):
+		d.Message = "arithmetic and < or > work on numbers, but this is not one"
+		return d.WithHelp(`to join strings, write "${a}${b}"; to join lists, concat(a, b)`)
+	case first.Summary == "Inconsistent conditional result types":
+		d.Message = "the two results of this condition have different types"
+		return d.WithHelp("make them alike, make one null, or write two blocks with when")
+	case strings.Contains(first.Summary, "ondition"), first.Summary == "Invalid operand":
+		return d.WithHelp(`compare it with something, as in x == "test" or x != null`)
+	case first.Summary == "Unsupported attribute", first.Summary == "Invalid index":
+		d.Code = diag.UnknownField
+		return d.WithHelp("check the name or position; where it may be missing, write try(…, null)")
+	}
+	return d
+}
+
+func signature(name string) string {
+	f := functions()[name]
+	var params []string
+	for _, p := range f.Params() {
+		params = append(params, p.Name)
+	}
+	if rest := f.VarParam(); rest != nil {
+		params = append(params, rest.Name+"…")
+	}
+	return name + "(" + strings.Join(params, ", ") + ")"
+}
+
+func badNumber(err error, at diag.Range) diag.Diagnostic {
+	if errors.Is(err, errInfinite) {
+		return diag.Errorf(diag.Conflict, at, "%v", err).WithHelp("look for a division by zero")
+	}
+	return diag.Errorf(diag.Limit, at, "%v", err).WithHelp("if it is text, put it in quotes")
+}
+
+// notText says why a value cannot be part of a string. From is the read that gave it, if one did.
+func notText(value any, from *read, at diag.Range) diag.Diagnostic {
+	what := "this"
+	if from != nil && from.literal() {
+		what = model.PathText(from.Path...)
+	}
+	d := diag.Errorf(diag.Conflict, at, "%s is %s, so it cannot be part of a string", what, kind(value))
+	switch value := value.(type) {
+	case object.Provider:
+		return d.WithHelp(`to call that app, add needs "service" "<name>" { provider = %s }, and read needs.service.<name>.url`, value)
+	case []any:
+		return d.WithHelp(`write join(",", …) or jsonencode(…)`)
+	case map[string]any:
+		if isSecret(value) {
+			d.Message = what + " is a secret, so it cannot be part of a string"
+			return d.WithHelp(`podc joins it at apply: write { concat = ["text", %s] }`, strings.Replace(what, "this", "…", 1))
+		}
+		return d.WithHelp("read one of its fields, or write jsonencode(…)")
+	}
+	d.Code, d.Message = diag.MissingField, what+" is unset, so it cannot be part of a string"
+	return d.WithHelp(`set it, give it a default, or fall back on something: coalesce(%s, "…")`, strings.Replace(what, "this", "…", 1))
+}
+
+func isSecret(fields map[string]any) bool {
+	return len(fields) == 1 && slices.Contains([]string{"secretRef", "generate", "sops", "concat"}, model.Keys(fields)[0])
+}
+
+// noSuchField reports the last step of a path, which parent does not have.
+func noSuchField(read *read, path []string, parent any) diag.Diagnostic {
+	last := len(path) - 1
+	owner, at := model.PathText(path[:last]...), read.steps[last-1].at
+	switch parent := parent.(type) {
+	case map[string]any:
+		d := diag.Errorf(diag.UnknownReference, read.whole, "%s is not declared", model.PathText(path...))
+		d = model.Suggest(d, at, path[last], model.Keys(parent), owner+" has")
+		if read.steps[last-1].key != nil {
+			d.Fixes = nil
+		}
+		return d
+	case []any:
+		return diag.Errorf(diag.Conflict, read.whole, "%s is %s, so it has no %s", owner, model.Show(nil, parent), model.PathText("item", path[last])).
+			WithHelp("items are counted from 0")
+	case object.Provider:
+		return diag.Errorf(diag.UnknownReference, read.whole, "%s is a reference, which cannot be read into", owner).
+			WithHelp("apps share data through vars or through a need")
+	case nil, unset:
+		return diag.Errorf(diag.MissingField, read.whole, "%s is unset, so it has no field %s", owner, path[last]).
+			WithHelp("test it first: %s != null ? … : …", owner)
+	}
+	return diag.Errorf(diag.Conflict, read.whole, "%s is %s, so it has no field %s", owner, kind(parent), path[last]).
+		WithHelp("read %s itself", owner)
+}
+
+func unknownFunction(name string, at diag.Range) diag.Diagnostic {
+	d := diag.Errorf(diag.UnknownReference, at, "there is no function %s", name)
+	switch name {
+	case "file", "templatefile", "filebase64", "fileset", "fileexists":
+		return d.WithHelp("no function reads a file: write the text in place with <<-EOT … EOT, or load objects with the module manifests")
+	case "timestamp", "uuid", "random", "bcrypt", "env", "getenv":
+		return d.WithHelp("a tree always gives the same objects: pass the value with --var, or use { generate = {} } for a random secret")
+	case "yamlencode":
+		return d.WithHelp("write jsonencode: JSON is also YAML")
+	}
+	if _, ok := suggest.Nearest(name, model.Keys(functions())); !ok {
+		return d.WithHelp("docs/language.md lists the functions")
+	}
+	return model.Suggest(d, at, name, model.Keys(functions()), "")
+}

@@ -1,0 +1,79 @@
+package hcl
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/hashicorp/hcl/v2"
+
+	"podc.dev/podc/diag"
+)
+
+// habit is a way of writing that people bring from another language, or that
+// HCL explains badly. It is recognised by the line that the parser stopped at.
+type habit struct {
+	summary, line string
+	message, help string
+}
+
+// In a habit's texts, $1 and $2 are the groups of its pattern. They are never
+// a value, which may be a secret.
+func habits() []habit {
+	const notAField = "Argument or block definition required"
+	return []habit{
+		{notAField, `^\s*([\w-]+)\s*:`, `HCL sets a field with "=", not ":"`, `write $1 = …`},
+		{notAField, `^\s*([\w-]+)\.([\w-]+)\S*\s*[={]`, `a field's name cannot be a path`, `write a block, $1 "$2" { … }, or an object, $1 = { $2 = … }`},
+		{"", `^(<{7}|={7}|>{7})`, `this is the marker of a merge conflict`, `keep one side of the conflict, and remove the markers`},
+		{notAField, `^\s*}`, `this "}" closes nothing`, `remove it, or add the "{" that is missing above`},
+		{"Invalid argument name", `^\s*("[^"]*")`, `a name in a block cannot be quoted`, `remove the quotes, or set the field in an object: name = { $1 = … }`},
+		{"Invalid character", `'`, `HCL has no single-quoted strings`, `use double quotes: "…"`},
+		{"Invalid character", `[“”]`, `these are typographic quotes`, `replace them with "`},
+		{"Invalid escape sequence", `\\\(([^)]*)\)`, `HCL does not interpolate with \(…)`, `write $${$1}`},
+		{"Invalid escape sequence", ``, `this is not an escape sequence`, `write \\ for a backslash`},
+		{"Invalid multi-line string", ``, `this string is not closed on its line`, `add the closing ", or use <<-EOT … EOT for several lines`},
+		{"Unclosed configuration block", ``, `this "{" is never closed`, `add the missing "}"`},
+		{"Unterminated object constructor expression", ``, `this "{" is never closed`, `add the missing "}"`},
+		{"Unterminated tuple constructor expression", ``, `this "[" is never closed`, `add the missing "]"`},
+		{"Unexpected comma after argument", ``, `the fields of a block are not separated by commas`, `remove the comma, and put each field on its own line`},
+		{"Invalid single-argument block definition", ``, `a block on one line holds only one field`, `put each field, and the closing "}", on a line of its own`},
+		{"Argument definition required", ``, `a block on one line cannot hold another block`, `start the inner block on a new line`},
+		{"Invalid block definition", `^\s*([\w-]+(?:\s+"[^"]*")+)\s*=\s*{`, `a block takes no "="`, `write $1 { … }`},
+		{"Invalid block definition", `^\s*([\w-]+)\s+("[^"]*"|\S+)\s*$`, `this is neither a field nor a block`, `write $1 = …, or open a block with "{" on this line`},
+		{"Missing newline after argument", `=\s*(\d[\d.]*[A-Za-z]+|[\w./-]+:[\w./-]+)\s*$`, `this value is text, so it needs quotes`, `put it in double quotes, as in "5Gi"`},
+		{"Missing attribute separator", `=\s*(\d[\d.]*[A-Za-z]+)\s*[,}]?`, `this value is text, so it needs quotes`, `put it in double quotes, as in "5Gi"`},
+		{"Missing item separator", ``, `a comma is missing before this`, `separate the items of a list with commas, and close it with "]"`},
+		{"Missing key/value separator", `^\s*([\w-]+)\s*{`, `an object cannot hold a block`, `write $1 = { … }`},
+		{"Invalid expression", `^\s*([\w-]+)\s*=\s*$`, `$1 has no value`, `write the value after "=", on the same line`},
+	}
+}
+
+// syntaxError explains the parser's first complaint.
+func (s *source) syntaxError(problems hcl.Diagnostics) diag.Diagnostic {
+	first := slices.MinFunc(problems, func(a, b *hcl.Diagnostic) int { return a.Subject.Start.Line - b.Subject.Start.Line })
+	at, line := s.at(*first.Subject), s.line(s.position(first.Subject.Start.Byte).Line)
+	if first.Summary == "Attribute redefined" {
+		return diag.Errorf(diag.Syntax, at, "%s is set twice in this block", s.quote(*first.Subject)).
+			WithHelp("keep one of the two, or join their contents")
+	}
+	for _, h := range habits() {
+		if h.summary != "" && h.summary != first.Summary {
+			continue
+		}
+		pattern := regexp.MustCompile(h.line)
+		if groups := pattern.FindStringSubmatchIndex(line); groups != nil {
+			return diag.Errorf(diag.Syntax, at, "%s", pattern.ExpandString(nil, h.message, line, groups)).
+				WithHelp("%s", pattern.ExpandString(nil, h.help, line, groups))
+		}
+	}
+	return diag.Errorf(diag.Syntax, at, "%s", clause(first.Summary)).WithHelp("%s", clause(first.Detail))
+}
+
+// clause restyles one of HCL's sentences as podc writes them.
+func clause(sentence string) string {
+	sentence = strings.TrimSuffix(strings.Join(strings.Fields(sentence), " "), ".")
+	if sentence == "" {
+		return ""
+	}
+	return strings.ToLower(sentence[:1]) + sentence[1:]
+}
