@@ -1,0 +1,142 @@
+// Package stored keeps one JSON document in a cluster, for any number of writers.
+//
+// The document is gzipped into a head Secret. What does not fit goes into parts,
+// which are named by the document's checksum and written first, so swapping the
+// head is the one write that counts.
+//
+// Invariants:
+//   - Every write is under a precondition, so no change is lost.
+//   - A document that is damaged, or in a newer format, is never overwritten.
+//   - A change that changes nothing sends nothing.
+package stored
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strconv"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/apimachinery/pkg/watch"
+	core "k8s.io/client-go/kubernetes/typed/core/v1"
+	"k8s.io/client-go/tools/cache"
+	"k8s.io/client-go/util/retry"
+)
+
+// Document is the place of a document of type T. An absent one reads as the zero T.
+type Document[T any] struct {
+	Core            core.CoreV1Interface
+	Namespace, Name string
+	// Owner is the value of the label that marks podc's own state.
+	Owner string
+	// Format must go up with any change to T that an older podc would misread.
+	Format int
+}
+
+func (d Document[T]) secrets() core.SecretInterface { return d.Core.Secrets(d.Namespace) }
+
+// Read returns the document.
+func (d Document[T]) Read(ctx context.Context) (T, error) {
+	value, _, err := d.read(ctx)
+	return value, err
+}
+
+func (d Document[T]) read(ctx context.Context) (value T, head *corev1.Secret, err error) {
+	for failedAt := ""; ; failedAt = head.ResourceVersion {
+		head, err = d.secrets().Get(ctx, d.Name, metav1.GetOptions{})
+		if apierrors.IsNotFound(err) {
+			return value, nil, nil
+		}
+		if err != nil {
+			return value, nil, fmt.Errorf("cannot read Secret %s/%s: %w", d.Namespace, d.Name, err)
+		}
+		// A writer may swap the head and delete its parts between two reads.
+		if value, err = d.decode(ctx, head); err == nil || head.ResourceVersion == failedAt {
+			return value, head, err
+		}
+	}
+}
+
+// Change calls change with the document, again if another writer comes between,
+// and stores the outcome. An error from change stores nothing.
+func (d Document[T]) Change(ctx context.Context, change func(*T) error) error {
+	overtaken := func(err error) bool { return apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) }
+	return retry.OnError(wait.Backoff{Steps: 12, Duration: 5 * time.Millisecond, Factor: 1.5, Jitter: 1}, overtaken, func() error {
+		value, head, err := d.read(ctx)
+		if err != nil {
+			return err
+		}
+		before, _ := json.Marshal(value)
+		if err := change(&value); err != nil {
+			return err
+		}
+		after, err := json.Marshal(value)
+		if err != nil || bytes.Equal(before, after) {
+			return err
+		}
+		if err := d.write(ctx, head, pack(after)); err != nil {
+			return fmt.Errorf("cannot write Secret %s/%s: %w", d.Namespace, d.Name, err)
+		}
+		return nil
+	})
+}
+
+func (d Document[T]) write(ctx context.Context, old *corev1.Secret, packed []byte) error {
+	chunks, sum := slices.Collect(slices.Chunk(packed, partSize)), checksum(packed)
+	head := d.secret(d.Name, chunks[0])
+	head.Annotations = map[string]string{annotationFormat: strconv.Itoa(d.Format), annotationSum: sum, annotationParts: strconv.Itoa(len(chunks) - 1)}
+	for i, name := range partsOf(head) {
+		if _, err := d.secrets().Create(ctx, d.secret(name, chunks[i+1]), metav1.CreateOptions{}); err != nil && !apierrors.IsAlreadyExists(err) {
+			return err
+		}
+	}
+	if old == nil {
+		_, err := d.secrets().Create(ctx, head, metav1.CreateOptions{})
+		return err
+	}
+	head.ResourceVersion = old.ResourceVersion
+	if _, err := d.secrets().Update(ctx, head, metav1.UpdateOptions{}); err != nil {
+		return err
+	}
+	for _, name := range partsOf(old) {
+		// A part that is left behind only takes room.
+		_ = d.secrets().Delete(ctx, name, metav1.DeleteOptions{})
+	}
+	return nil
+}
+
+// Watch tells seen of the document, first as it is and then at each change, one
+// call at a time, until ctx ends.
+func (d Document[T]) Watch(ctx context.Context, seen func(T, error)) {
+	byName := "metadata.name=" + d.Name
+	tell := func(head any) { seen(d.decode(ctx, head.(*corev1.Secret))) }
+	var absent T
+	_, informer := cache.NewInformerWithOptions(cache.InformerOptions{
+		ObjectType: &corev1.Secret{},
+		ListerWatcher: cache.ToListWatcherWithWatchListSemantics(&cache.ListWatch{
+			ListWithContextFunc: func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
+				options.FieldSelector, options.ResourceVersion = byName, ""
+				return d.secrets().List(ctx, options)
+			},
+			WatchFuncWithContext: func(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
+				options.FieldSelector = byName
+				return d.secrets().Watch(ctx, options)
+			},
+		}, d.Core),
+		Handler: cache.ResourceEventHandlerFuncs{
+			AddFunc:    tell,
+			UpdateFunc: func(_, head any) { tell(head) },
+			DeleteFunc: func(any) { seen(absent, nil) },
+		},
+	})
+	// An informer says nothing of an object that is absent.
+	seen(d.Read(ctx))
+	informer.RunWithContext(ctx)
+}
