@@ -8,8 +8,18 @@
 package compile
 
 import (
+	"cmp"
 	"context"
-	"errors"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"podc.dev/podc/bind"
+	"podc.dev/podc/diag"
+	"podc.dev/podc/internal/parallel"
+	"podc.dev/podc/lang"
+	"podc.dev/podc/object"
+	"podc.dev/podc/schema"
 )
 
 // Options say what to compile.
@@ -20,14 +30,115 @@ type Options struct {
 	Vars map[string]string
 	// Overlay holds text to use in place of what is on disk, by absolute path.
 	Overlay map[string][]byte
-	// Sources gives the folder of each fetched module, by its name in `sources`.
-	Sources map[string]string
+	// Fetch gives the folder of a git source's repository, or none if it
+	// has reported why not. Without it a git source is an error.
+	Fetch func(ctx context.Context, source lang.Source) (root string, problems diag.List)
 	// RenderChart renders Helm charts. Without it a chart is an error.
 	RenderChart ChartRenderer
+	// Cache, when set, keeps work from one run for the next.
+	Cache *lang.Cache
+	// Plain turns off every shortcut of evaluation. The result is the same.
+	Plain bool
 }
 
 // Compile compiles a tree. Mistakes in the tree come back as the result's
 // diagnostics; an error means that the tree could not be read, or ctx ended.
 func Compile(ctx context.Context, options Options) (*Result, error) {
-	return nil, errors.New("compiling is not available yet")
+	bound, err := bind.Resolve(ctx, lang.Options{
+		Dir: options.Dir, Vars: options.Vars, Overlay: options.Overlay, Cache: options.Cache, Plain: options.Plain,
+	}, builtins())
+	if err != nil {
+		return nil, err
+	}
+	c := &compiler{
+		bound:       bound,
+		files:       bound.Tree.Files,
+		renderChart: options.RenderChart,
+		schemas:     schema.New(),
+		set:         &object.Set{Cluster: bound.Cluster, Policy: bound.Policy},
+	}
+	c.set.Cluster.Kubernetes = cmp.Or(c.set.Cluster.Kubernetes, schema.KubernetesVersion)
+	for _, instance := range bound.Instances {
+		c.apps = append(c.apps, &app{Instance: instance})
+	}
+	if err := parallel.Guard(func() error { return c.run(ctx) }); err != nil {
+		return nil, err
+	}
+	result := &Result{Diagnostics: c.diagnostics(), Bound: bound, secrets: c.secretValues()}
+	if !slices.ContainsFunc(result.Diagnostics, func(d diag.Diagnostic) bool { return d.Severity == diag.Error && d.Code != diag.Gate }) {
+		result.Set = c.set
+	}
+	return result, nil
+}
+
+// compiler holds the state of one run. A step that runs for all apps at once
+// writes only to its own app, and reads only what earlier steps wrote.
+type compiler struct {
+	bound       *bind.Result
+	files       *lang.Files
+	renderChart ChartRenderer
+	schemas     *schema.Catalog
+	apps        []*app
+	set         *object.Set
+
+	// count is the number of objects gathered so far.
+	count atomic.Int64
+	// exclusive holds the claims that one node at a time can mount.
+	exclusive map[object.Ref]bool
+	index     map[object.Ref]*draft
+	// written holds, by Secret, the resource for which an operator writes it.
+	written map[object.Ref]*draft
+	// partial says that a mistake has kept objects out, so that one which is missing proves nothing.
+	partial bool
+	gates   []*gate
+	// ciphertexts and conditions spare reading a file, or compiling a condition, for each object.
+	ciphertexts, conditions sync.Map
+	// problems holds those of no one app.
+	problems diag.List
+}
+
+func (c *compiler) run(ctx context.Context) error {
+	each := func(step func(*app)) func() error {
+		return func() error {
+			return parallel.Compute(c.apps, func(a *app) error {
+				if ctx.Err() == nil {
+					step(a)
+				}
+				return nil
+			})
+		}
+	}
+	once := func(step func()) func() error {
+		return func() error {
+			step()
+			return nil
+		}
+	}
+	for _, step := range []func() error{
+		c.readSchemas,
+		once(c.compileGates),
+		each(c.gather),
+		func() error { return c.renderCharts(ctx) },
+		once(c.addCRDs),
+		each(c.place),
+		once(c.findExclusiveClaims),
+		each(c.expandRuntimes),
+		once(c.addNamespaces),
+		each(c.finish),
+		once(c.indexObjects),
+		each(c.numberPorts),
+		each(c.check),
+		once(c.warnOfUnknownKinds),
+		once(c.assemble),
+		once(c.reportGates),
+	} {
+		if err := cmp.Or(step(), ctx.Err()); err != nil {
+			return err
+		}
+		if c.count.Load() > maxObjects {
+			c.refuseSize()
+			break
+		}
+	}
+	return nil
 }

@@ -1,6 +1,10 @@
 package compile
 
 import (
+	"sync"
+
+	"podc.dev/podc/bind"
+	"podc.dev/podc/compile/internal/quote"
 	"podc.dev/podc/diag"
 	"podc.dev/podc/object"
 )
@@ -12,22 +16,43 @@ type Result struct {
 	Set *object.Set
 	// Diagnostics are in reading order.
 	Diagnostics diag.List
+	// Bound has the tree's modules, contracts, instances and needs as far as
+	// they are known, whatever the mistakes.
+	Bound *bind.Result
+
+	// secrets holds the values of literal Secrets, and quotable each file that was quoted.
+	secrets  []string
+	quotable sync.Map
 }
 
 // Locate finds the line that set a value of an instance, such as
 // Locate(app, "needs", "http", "host"). When no line sets that very value it
 // gives the nearest enclosing one, and at last the instance.
 func (r *Result) Locate(app object.Instance, path ...string) diag.Range {
-	return diag.Range{}
+	if r.Bound == nil || r.Bound.Instance(app) == nil {
+		return diag.Range{}
+	}
+	return r.Bound.Instance(app).Locate(path...)
 }
 
 // Text returns a file's text, by the name that a diag.Range gives it.
 func (r *Result) Text(file string) ([]byte, bool) {
-	return nil, false
+	if r.Bound == nil {
+		return nil, false
+	}
+	return r.Bound.Tree.Files.Text(file)
 }
 
 // Quote returns the line on which a range starts, unless the line is unknown
 // or may hold a Secret's value. Use it for all source text that is shown.
 func (r *Result) Quote(at diag.Range) (string, bool) {
-	return "", false
+	file, known := r.quotable.Load(at.File)
+	if !known {
+		text, ok := r.Text(at.File)
+		if !ok {
+			return "", false
+		}
+		file, _ = r.quotable.LoadOrStore(at.File, quote.New(at.File, text))
+	}
+	return file.(*quote.File).Line(at.Start.Line, r.secrets)
 }

@@ -1,6 +1,7 @@
 package object
 
 import (
+	"fmt"
 	"time"
 
 	"podc.dev/podc/diag"
@@ -46,6 +47,11 @@ type Violation struct {
 	Ref     Ref        `json:"ref"`
 	Message string     `json:"message"`
 	Origin  diag.Range `json:"origin,omitzero"`
+}
+
+// String says which object fails which gate, and why.
+func (v Violation) String() string {
+	return fmt.Sprintf("%s fails the %s gate %s: %s", v.Ref, v.Level, v.Gate, v.Message)
 }
 
 // GateLevel says what a failed gate stops.

@@ -16,17 +16,13 @@ import (
 
 const directive = "$patch"
 
+// Keys says how the list at a path of field names merges: by a key of its
+// items, as a set if the key is empty, or not at all, so that it is replaced.
+type Keys func(path []string) (key string, merges bool)
+
 // Merge applies a strategic merge patch to target, which it takes over, and
-// returns the result. kind is the target's Kind[.group], or PodSpec or
-// Container; it is empty for a custom resource, whose lists are replaced.
-func Merge(target map[string]any, patch *shape.Value, kind string) map[string]any {
-	return merger{kind}.fields(target, patch, "")
-}
-
-type merger struct{ kind string }
-
-// fields merges a map. within is the field that holds it, or holds its list.
-func (m merger) fields(target map[string]any, patch *shape.Value, within string) map[string]any {
+// returns the result. path is where target stands, for Keys.
+func (k Keys) Merge(target map[string]any, patch *shape.Value, path ...string) map[string]any {
 	switch patch.Field(directive).OneOf("merge", "replace", "delete") {
 	case "delete":
 		return map[string]any{}
@@ -44,12 +40,12 @@ func (m merger) fields(target map[string]any, patch *shape.Value, within string)
 		case nil:
 			delete(target, name)
 		case map[string]any:
-			target[name] = m.fields(data.Map(target, name), patch.Field(name), name)
+			target[name] = k.Merge(data.Map(target, name), patch.Field(name), append(path, name)...)
 			if raw[directive] == "delete" {
 				delete(target, name)
 			}
 		case []any:
-			target[name] = m.list(data.List(target, name), patch.Field(name), within)
+			target[name] = k.list(data.List(target, name), patch.Field(name), append(path, name))
 		default:
 			target[name] = raw
 		}
@@ -57,13 +53,13 @@ func (m merger) fields(target map[string]any, patch *shape.Value, within string)
 	return target
 }
 
-func (m merger) list(target []any, patch *shape.Value, within string) []any {
-	key := m.mergeKey(within, patch.Key())
-	if within == "metadata" && patch.Key() == "finalizers" {
-		return union(target, patch.List())
+func (k Keys) list(target []any, patch *shape.Value, path []string) []any {
+	key, merges := k(path)
+	if !merges {
+		return data.Clone(patch.Raw).([]any)
 	}
 	if key == "" {
-		return data.Clone(patch.Raw).([]any)
+		return union(target, patch.List())
 	}
 	items := slices.DeleteFunc(patch.Items(), func(item *shape.Value) bool {
 		return item.Field(directive).Raw == "replace" && !item.Field(key).Set()
@@ -83,9 +79,9 @@ func (m merger) list(target []any, patch *shape.Value, within string) []any {
 			target = slices.Delete(target, i, i+1)
 		case item.Field(directive).Raw == "delete":
 		case i >= 0:
-			target[i] = m.fields(data.Map(target[i]), item, patch.Key())
+			target[i] = k.Merge(data.Map(target[i]), item, path...)
 		default:
-			target = append(target, m.fields(nil, item, patch.Key()))
+			target = append(target, k.Merge(nil, item, path...))
 		}
 	}
 	return target
@@ -106,35 +102,4 @@ func union(target, more []any) []any {
 		}
 	}
 	return target
-}
-
-// mergeKey names the field that identifies the items of a list, as Kubernetes'
-// own types declare it. A list with none is replaced whole.
-func (m merger) mergeKey(within, field string) string {
-	if m.kind == "" {
-		return ""
-	}
-	switch field {
-	case "containers", "initContainers", "ephemeralContainers", "env", "volumes", "imagePullSecrets",
-		"resourceClaims", "schedulingGates", "secrets", "webhooks", "matchConditions", "variables":
-		return "name"
-	case "volumeMounts":
-		return "mountPath"
-	case "volumeDevices":
-		return "devicePath"
-	case "hostAliases":
-		return "ip"
-	case "topologySpreadConstraints":
-		return "topologyKey"
-	case "ownerReferences":
-		return "uid"
-	case "ports":
-		if m.kind == "Service" {
-			return "port"
-		}
-		if m.kind == "Container" || within == "containers" || within == "initContainers" || within == "ephemeralContainers" {
-			return "containerPort"
-		}
-	}
-	return ""
 }

@@ -34,7 +34,9 @@ func (p Provider) Requires() []string {
 
 // image sets a container's image. One that names none runs the main container's.
 func (b *builder) image(c container) {
-	checkImage(c.options)
+	if c.role != mainRole {
+		checkImage(c.options)
+	}
 	options := data.Map(c.options.Raw)
 	if options["image"] == nil && options["nix"] == nil {
 		options = b.Options
@@ -46,7 +48,7 @@ func (b *builder) image(c container) {
 	storePath := data.String(options, "nix", "storePath")
 	switch provider {
 	case OCI:
-		if options["image"] == nil {
+		if options["image"] == nil && options["nix"] != nil && b.Provider != "" {
 			c.options.Field("image").Fail(diag.MissingField, "is required, since impl.runtime.%s cannot use this nix", b.Provider)
 		}
 		c.body["image"] = data.String(options, "image")

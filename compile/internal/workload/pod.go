@@ -9,7 +9,6 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/validation"
 
-	"podc.dev/podc/compile/internal/patch"
 	"podc.dev/podc/compile/internal/shape"
 	"podc.dev/podc/diag"
 	"podc.dev/podc/internal/data"
@@ -55,7 +54,7 @@ func (b *builder) template(kind string, selector map[string]any) map[string]any 
 		spec["serviceAccountName"] = b.Name
 	}
 	if pod := b.options.Field("pod"); pod.Map() != nil {
-		spec = patch.Merge(spec, pod, "PodSpec")
+		spec = b.PodKeys.Merge(spec, pod, "spec")
 	}
 	return map[string]any{"metadata": b.podMetadata(selector), "spec": spec}
 }
@@ -126,7 +125,7 @@ func (b *builder) container(c container, podUser int) map[string]any {
 	c.probes()
 	c.secure(podUser)
 	if more := c.options.Field("container"); more.Map() != nil {
-		c.body = patch.Merge(c.body, more, "Container")
+		c.body = b.PodKeys.Merge(c.body, more, "spec", "containers")
 	}
 	b.trail.containers = append(b.trail.containers, c)
 	return c.body

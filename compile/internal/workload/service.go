@@ -99,7 +99,7 @@ func (b *builder) service(selector map[string]any) {
 func Host(name, namespace string) string { return name + "." + namespace + ".svc" }
 
 // Facts gives the facts of the runtime contract. Of the options they depend only on selector.
-func Facts(name, namespace string, selector map[string]any) map[string]any {
+func Facts(name, namespace string, selector any) map[string]any {
 	if selector == nil {
 		selector = map[string]any{nameLabel: name}
 	}

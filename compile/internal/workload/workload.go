@@ -14,6 +14,7 @@ import (
 	"slices"
 	"strings"
 
+	"podc.dev/podc/compile/internal/patch"
 	"podc.dev/podc/compile/internal/shape"
 	"podc.dev/podc/diag"
 	"podc.dev/podc/internal/data"
@@ -30,6 +31,15 @@ const (
 // Options lists the options of the runtime contract.
 func Options() []string { return strings.Fields(containerOptions + " " + workloadOptions) }
 
+// Precheck finds the mistakes that would mislead the choice of a provider.
+// Expand finds the others.
+func Precheck(options map[string]any) (problems []shape.Problem) {
+	root := shape.Root(options, &problems)
+	root.Struct(Options()...)
+	checkImage(root)
+	return problems
+}
+
 // Request is one runtime need.
 type Request struct {
 	Provider        Provider
@@ -37,6 +47,8 @@ type Request struct {
 	Options         map[string]any
 	// Exclusive reports whether only one node at a time can mount a claim.
 	Exclusive func(claim string) bool
+	// PodKeys says how the lists of a Pod merge.
+	PodKeys patch.Keys
 }
 
 // Workload is what a request expands to.
@@ -64,8 +76,6 @@ type builder struct {
 func Expand(request Request) *Workload {
 	b := builder{Request: request, Workload: &Workload{}}
 	b.options = shape.Root(request.Options, &b.Problems)
-	b.options.Struct(Options()...)
-
 	kind := b.kind()
 	selector := b.selector()
 	b.controller(kind, selector, b.template(kind, selector))

@@ -1,0 +1,118 @@
+package compile
+
+import (
+	"strings"
+
+	"podc.dev/podc/bind"
+	"podc.dev/podc/compile/internal/shape"
+	"podc.dev/podc/compile/internal/workload"
+	"podc.dev/podc/diag"
+	"podc.dev/podc/internal/data"
+	"podc.dev/podc/lang"
+	"podc.dev/podc/object"
+)
+
+const runtimeContract = "runtime"
+
+// builtins gives the part of the catalog that every app passes through.
+func builtins() bind.Builtins {
+	impl := func(contract string, names ...string) (providers []object.Provider) {
+		for _, name := range names {
+			providers = append(providers, object.Provider{Contract: contract, Impl: name})
+		}
+		return providers
+	}
+	providers := map[object.Provider]bind.Provider{}
+	for _, p := range []workload.Provider{workload.OCI, workload.NixOCI, workload.Nixkube} {
+		providers[object.Provider{Contract: runtimeContract, Impl: string(p)}] = provideRuntime(p)
+	}
+	return bind.Builtins{
+		Providers: providers,
+		Defaults: map[string][]object.Provider{
+			runtimeContract: impl(runtimeContract, string(workload.OCI)),
+			"volume":        impl("volume", "pvc"),
+			"secret":        impl("secret", "existing", "sops", "generate"),
+		},
+		Checks:  map[string]bind.Check{runtimeContract: checkRuntime},
+		Service: provideService,
+	}
+}
+
+func checkRuntime(options map[string]any) (map[string]any, []lang.Problem) {
+	var problems []lang.Problem
+	for _, p := range workload.Precheck(options) {
+		problems = append(problems, lang.Problem{
+			Diagnostic: p.Diagnostic(diag.Range{}, shape.Print(p.Path...)), Path: p.Path, OnKey: p.Code == diag.UnknownField,
+		})
+	}
+	return options, problems
+}
+
+func provideRuntime(provider workload.Provider) bind.Provider {
+	required := provider.Requires()
+	return func(r bind.Request) (facts map[string]any, unmet []string) {
+		if lookup(r.Options, required...) == nil {
+			unmet = []string{"the option " + strings.Join(required, ".")}
+		}
+		// The selector does not wait for options that may yet appear, since they often read it.
+		return workload.Facts(r.Consumer.ObjectName, r.Consumer.Namespace, r.Options["selector"]), unmet
+	}
+}
+
+func provideService(r bind.Request) (facts map[string]any, unmet []string) {
+	host := workload.Host(r.Runtime.Consumer.ObjectName, r.Runtime.Consumer.Namespace)
+	runtime := r.Runtime.Options
+	portName := lookup(r.Options, "portName")
+	needed := []any{portName, runtime["ports"]}
+	if runtime["ports"] == nil {
+		needed[1] = lookup(runtime, "ports")
+	}
+	waiting, waits := pending(needed)
+	name, port, lacks := workload.ServicePort(runtime, data.String(portName))
+	if !waits && lacks != "" {
+		waiting, waits = pending(lookup(runtime, "sidecars"))
+	}
+	switch {
+	case waits:
+		return map[string]any{"host": host, "port": waiting, "address": waiting, "url": waiting}, nil
+	case lacks != "":
+		return map[string]any{"host": host}, []string{lacks}
+	}
+	return workload.ServiceFacts(host, name, port), nil
+}
+
+// lookup follows a path. What lies in a pending value, or may yet join a struct, is pending.
+func lookup(value any, path ...string) any {
+	for _, step := range path {
+		if _, waits := value.(lang.Pending); waits {
+			break
+		}
+		fields := data.Map(value)
+		if value = fields[step]; value == nil {
+			value = fields[lang.More]
+		}
+	}
+	return value
+}
+
+// pending finds a value that is not known yet. Of several it gives the same one on every run.
+func pending(value any) (first lang.Pending, found bool) {
+	consider := func(inner any) {
+		if p, ok := pending(inner); ok && (!found || p.On < first.On) {
+			first, found = p, true
+		}
+	}
+	switch value := value.(type) {
+	case lang.Pending:
+		return value, true
+	case map[string]any:
+		for _, field := range value {
+			consider(field)
+		}
+	case []any:
+		for _, item := range value {
+			consider(item)
+		}
+	}
+	return first, found
+}

@@ -1,0 +1,150 @@
+package compile
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"podc.dev/podc/compile/internal/link"
+	"podc.dev/podc/compile/internal/order"
+	"podc.dev/podc/diag"
+	"podc.dev/podc/internal/data"
+	"podc.dev/podc/object"
+)
+
+// indexObjects finds each object by its ref, and reports those that two sources make.
+func (c *compiler) indexObjects() {
+	c.index, c.written = make(map[object.Ref]*draft, int(c.count.Load())+len(c.apps)), map[object.Ref]*draft{}
+	c.partial = c.bound.Diagnostics.HasErrors()
+	clashed := map[[2]*app]bool{}
+	for _, a := range c.apps {
+		c.partial = c.partial || a.partial
+		a.drafts = slices.DeleteFunc(a.drafts, func(d *draft) bool {
+			if first := c.index[d.Ref]; first != nil {
+				// Two instances with one name clash in every object that has it by default.
+				sameName := d.named && first.named && first.app != a
+				if pair := [2]*app{first.app, a}; !sameName || !clashed[pair] {
+					clashed[pair] = clashed[pair] || sameName
+					a.report(duplicate(first, d))
+				}
+				// Links may be meant for either.
+				first.invalid = true
+				return true
+			}
+			c.index[d.Ref] = d
+			if secret, ok := link.Writes(d.Object); ok {
+				c.written[secret] = d
+			}
+			if order.IsCRD(d.Ref) && d.patches != nil {
+				c.schemas.AddCRD(d.Body)
+			}
+			return false
+		})
+	}
+}
+
+func duplicate(first, second *draft) diag.Diagnostic {
+	place := func(d *draft) diag.Range {
+		if d.named && first.app == second.app {
+			return d.locate(true)
+		}
+		return d.locate(false, "metadata", "name")
+	}
+	d := diag.Errorf(diag.DuplicateObject, place(second), "%s is made twice: by %s, and by %s", second.Ref, second.describe(), first.describe()).
+		WithRelated(place(first), "the other one")
+	switch {
+	case first.app != second.app && first.named && second.named:
+		return d.WithHelp("give one of the two instances another name or namespace")
+	case first.need != nil && first.runtime == nil || second.need != nil && second.runtime == nil:
+		return d.WithHelp("give one of them another name: a need takes objectName, and an object metadata.name")
+	case first.runtime != nil || second.runtime != nil:
+		return d.WithHelp("give the object a metadata.name of its own, or use patches to change the runtime's")
+	}
+	return d.WithHelp("remove one of them, or give it another metadata.name")
+}
+
+// check holds an app's objects to their schemas, annotations, links and gates.
+func (c *compiler) check(a *app) {
+	for _, d := range a.drafts {
+		d.Wave = order.Wave(d.Ref)
+		c.readAnnotations(d)
+		valid := true
+		if data.String(d.Body, "metadata", "annotations", object.AnnotationValidate) != "false" {
+			valid = c.checkSchema(d)
+			c.checkLinks(d, valid)
+		}
+		c.waitForSources(d)
+		if valid && !d.invalid {
+			c.checkGates(d)
+		}
+	}
+}
+
+func (c *compiler) checkSchema(d *draft) (valid bool) {
+	problems, known := c.schemas.Check(d.Body)
+	d.schemaless = !known
+	valid = true
+	for _, p := range problems {
+		// A bad cluster name is in every object, and has a diagnostic of its own.
+		if slices.Equal(p.Path, []string{"metadata", "labels", object.LabelCluster}) && c.partial {
+			continue
+		}
+		diagnostic := diag.Errorf(diag.InvalidObject, c.locateField(d, isAboutName(p.Message), p.Path), "%s", p.Message)
+		diagnostic.Help, valid = p.Help, false
+		d.report(diagnostic)
+	}
+	if most := longestName(d.Ref); valid && len(d.Ref.Name) > most {
+		d.report(diag.Errorf(diag.InvalidObject, d.locate(false, "metadata", "name"), "the name of a %s has at most %d characters", d.Ref.Kind, most).
+			WithHelp("shorten it: Kubernetes adds to it to name or label the pods"))
+		return false
+	}
+	return valid
+}
+
+func isAboutName(message string) bool {
+	return strings.HasSuffix(message, " is not a known field") || strings.HasSuffix(message, " key")
+}
+
+// locateField is draft.locate, but for the metadata that cluster.namespaces adds.
+func (c *compiler) locateField(d *draft, onKey bool, path []string) diag.Range {
+	if settings := c.bound.Namespaces[d.Ref.Name]; d.Ref == namespace(d.Ref.Name) && len(path) == 3 && path[0] == "metadata" {
+		_, label := settings.Labels[path[2]]
+		if _, annotation := settings.Annotations[path[2]]; label || annotation {
+			return c.locate("cluster", "namespaces", d.Ref.Name, path[1], path[2])
+		}
+	}
+	return d.locate(onKey, path...)
+}
+
+func longestName(ref object.Ref) int {
+	switch {
+	case ref.Group == "batch" && ref.Kind == "CronJob", ref.Group == "apps" && ref.Kind == "StatefulSet":
+		return 52
+	case ref.Group == "batch" && ref.Kind == "Job":
+		return 63
+	}
+	return len(ref.Name)
+}
+
+// warnOfUnknownKinds gives each kind that no schema covers one warning.
+func (c *compiler) warnOfUnknownKinds() {
+	if c.partial {
+		// The objects that were kept out may hold its CRD.
+		return
+	}
+	warned := map[[2]string]bool{}
+	for _, a := range c.apps {
+		for _, d := range a.drafts {
+			if !d.schemaless {
+				continue
+			}
+			if kind := [2]string{data.String(d.Body, "apiVersion"), d.Ref.Kind}; !warned[kind] {
+				warned[kind] = true
+				a.report(diag.Warningf(diag.InvalidObject, d.locate(false, "kind"), "%s of %s has no schema here, so its objects are not checked", kind[1], kind[0]).
+					WithHelp("put its CRD in schemas/, or run `podc schemas` to save those of the cluster"))
+			}
+		}
+	}
+}
+
+func sortedKeys[V any](fields map[string]V) []string { return slices.Sorted(maps.Keys(fields)) }

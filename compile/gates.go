@@ -1,0 +1,102 @@
+package compile
+
+import (
+	"cmp"
+	"errors"
+	"slices"
+	"strings"
+	"sync/atomic"
+
+	"podc.dev/podc/bind"
+	"podc.dev/podc/diag"
+	"podc.dev/podc/internal/celexpr"
+	"podc.dev/podc/internal/suggest"
+	"podc.dev/podc/object"
+)
+
+type gate struct {
+	bind.Gate
+	condition *celexpr.Program
+	// runaway says that it was too costly for one object, and so is tried on no more.
+	runaway atomic.Bool
+}
+
+func (c *compiler) compileGates() {
+	for _, g := range c.bound.Gates {
+		condition, err := celexpr.Compile(g.Require)
+		if err != nil {
+			c.problems = append(c.problems, diag.Errorf(diag.Syntax, c.locate("gates", g.Name, "require"), "the gate %s is not a valid condition: %v", g.Name, err).
+				WithHelp("write CEL over object, such as object.spec.replicas >= 2"))
+			continue
+		}
+		c.gates = append(c.gates, &gate{Gate: g, condition: condition})
+	}
+}
+
+// checkGates notes the gates that an object fails. One that cannot be evaluated has failed.
+func (c *compiler) checkGates(d *draft) {
+	for _, g := range c.gates {
+		if g.Kind != "" && !hasKind(d.Ref, g.Kind) || g.Namespace != "" && g.Namespace != d.Ref.Namespace || g.runaway.Load() {
+			continue
+		}
+		holds, err := g.condition.Holds(d.Body)
+		if holds {
+			continue
+		}
+		if errors.Is(err, celexpr.ErrCost) {
+			g.runaway.Store(true)
+			continue
+		}
+		violation := object.Violation{Gate: g.Name, Level: g.Level, Ref: d.Ref, Message: cmp.Or(g.Message, "it requires "+g.Require), Origin: d.locate(true)}
+		if err != nil {
+			violation.Message += " (" + err.Error() + ")"
+		}
+		d.app.violations = append(d.app.violations, violation)
+	}
+}
+
+// reportGates turns violations into diagnostics, and reports gates that are at fault themselves.
+func (c *compiler) reportGates() {
+	places := map[string]diag.Range{}
+	for _, g := range c.gates {
+		places[g.Name] = c.locate("gates", g.Name, "require")
+		if g.runaway.Load() {
+			c.problems = append(c.problems, diag.Errorf(diag.Limit, places[g.Name], "the gate %s takes too many steps for one object", g.Name).
+				WithHelp("avoid a loop within a loop over long lists"))
+			// Which objects it got to before it was stopped depends on timing.
+			c.set.Policy.Violations = slices.DeleteFunc(c.set.Policy.Violations, func(v object.Violation) bool { return v.Gate == g.Name })
+		}
+		c.warnOfMistypedKind(g)
+	}
+	for _, v := range c.set.Policy.Violations {
+		d := diag.Errorf(diag.Gate, v.Origin, "%s", v).WithRelated(places[v.Gate], "the gate")
+		switch v.Level {
+		case object.GateAdvisory:
+			d.Severity = diag.Warning
+		case object.GateSoft:
+			d = d.WithHelp("mend the object, or pass --override-gate %s", v.Gate)
+		}
+		c.problems = append(c.problems, d)
+	}
+}
+
+// warnOfMistypedKind points out a gate that would let everything through.
+func (c *compiler) warnOfMistypedKind(g *gate) {
+	kind, _, _ := strings.Cut(g.Kind, ".")
+	if kind == "" {
+		return
+	}
+	var kinds []string
+	for ref := range c.index {
+		if ref.Kind == kind {
+			return
+		}
+	}
+	for _, served := range c.schemas.APIVersions() {
+		kinds = append(kinds, served[strings.LastIndexByte(served, '/')+1:])
+	}
+	if near, ok := suggest.Nearest(kind, kinds); ok && !slices.Contains(kinds, kind) {
+		c.problems = append(c.problems, diag.Warningf(diag.UnknownReference, c.locate("gates", g.Name, "match", "kind"),
+			"the gate %s matches nothing, since no kind is named %s", g.Name, kind).WithHelp("did you mean %s?", near))
+	}
+}

@@ -1,0 +1,111 @@
+package compile
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+
+	"podc.dev/podc/compile/internal/workload"
+	"podc.dev/podc/diag"
+	"podc.dev/podc/internal/data"
+)
+
+// locate finds what to change to mend a field: its value, or with onKey its name.
+func (d *draft) locate(onKey bool, path ...string) diag.Range {
+	find := d.app.Locate
+	if onKey {
+		find = d.app.LocateKey
+	}
+	if at, ok := d.addedAt(path); ok {
+		return find(at...)
+	}
+	var within []string
+	if d.need != nil {
+		within = d.need.Path
+	}
+	switch {
+	case d.named && slices.Equal(path, []string{"metadata", "name"}):
+		if d.need != nil && d.need.Consumer.ObjectName != d.app.Name {
+			return find(slices.Concat(within, []string{"objectName"})...)
+		}
+		return find("name")
+	case d.manifest != nil:
+		return d.manifest.Locate(path...)
+	case d.runtime != nil:
+		return find(slices.Concat(within, workload.Expand(*d.runtime).Option(d.Ref.Kind, path))...)
+	case d.template != "":
+		return find("charts", d.key)
+	case d.key != "":
+		return find(slices.Concat(within, []string{"objects", d.key}, path)...)
+	}
+	return d.Origin
+}
+
+// addedAt gives the path in the instance of the patch, label or annotation that set a field.
+func (d *draft) addedAt(path []string) ([]string, bool) {
+	for _, p := range slices.Backward(d.patches) {
+		if at, ok := findInMerge(p.Merge, d.Body, path); ok && len(path) > 0 {
+			return slices.Concat([]string{"patches", p.Key, "merge"}, at), true
+		}
+		for i, operation := range slices.Backward(p.JSON) {
+			if data.String(operation, "op") != "test" && pointsInto(data.String(operation, "path"), d.Body, path) {
+				return []string{"patches", p.Key, "json", strconv.Itoa(i)}, true
+			}
+		}
+	}
+	if len(path) == 3 && path[0] == "metadata" {
+		_, label := d.app.Labels[path[2]]
+		_, annotation := d.app.Annotations[path[2]]
+		return path[1:], label && path[1] == "labels" || annotation && path[1] == "annotations"
+	}
+	return nil, false
+}
+
+// findInMerge follows a path of a patched object through the patch, whose lists may be shorter.
+func findInMerge(patch, patched any, path []string) ([]string, bool) {
+	if len(path) == 0 {
+		return nil, true
+	}
+	if field, ok := data.Map(patch)[path[0]]; ok {
+		rest, found := findInMerge(field, data.Map(patched)[path[0]], path[1:])
+		return append([]string{path[0]}, rest...), found
+	}
+	if index, err := strconv.Atoi(path[0]); err == nil && index < len(data.List(patched)) {
+		merged := data.List(patched)[index]
+		for i, item := range data.List(patch) {
+			if rest, found := findInMerge(item, merged, path[1:]); found && data.String(item, "name") == data.String(merged, "name") {
+				return append([]string{strconv.Itoa(i)}, rest...), true
+			}
+		}
+	}
+	return nil, false
+}
+
+// pointsInto reports whether a JSON pointer leads to a field, or to what holds it.
+func pointsInto(pointer string, body any, path []string) bool {
+	unescape := strings.NewReplacer("~1", "/", "~0", "~")
+	for i, step := range strings.Split(pointer, "/")[1:] {
+		if i >= len(path) {
+			return false
+		}
+		if step == "-" {
+			step = strconv.Itoa(len(data.List(follow(body, path[:i]))) - 1)
+		}
+		if unescape.Replace(step) != path[i] {
+			return false
+		}
+	}
+	return true
+}
+
+// follow gives the value at a path, in which a list's index is written in decimal.
+func follow(value any, path []string) any {
+	for _, step := range path {
+		if i, err := strconv.Atoi(step); err == nil && i >= 0 && i < len(data.List(value)) {
+			value = data.List(value)[i]
+		} else {
+			value = data.Map(value)[step]
+		}
+	}
+	return value
+}

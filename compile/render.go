@@ -1,0 +1,86 @@
+package compile
+
+import (
+	"cmp"
+	"context"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"podc.dev/podc/bind"
+	"podc.dev/podc/diag"
+	"podc.dev/podc/internal/parallel"
+	"podc.dev/podc/object"
+)
+
+// renderCharts adds the charts' objects. Charts see the CRDs of schemas/ and of
+// the tree's other objects, but not each other's, so their order does not matter.
+func (c *compiler) renderCharts(ctx context.Context) error {
+	apps := slices.DeleteFunc(slices.Clone(c.apps), func(a *app) bool { return a.Broken || len(a.Charts) == 0 })
+	if len(apps) == 0 {
+		return nil
+	}
+	c.addCRDs()
+	apiVersions := c.schemas.APIVersions()
+	return parallel.Compute(apps, func(a *app) error {
+		for _, chart := range a.Charts {
+			request, problems := c.chartRequest(a, chart)
+			var objects []ChartObject
+			if problems == nil && c.count.Load() <= maxObjects {
+				var err error
+				request.APIVersions = apiVersions
+				if objects, problems, err = c.renderChart(ctx, request); err != nil {
+					return err
+				}
+			}
+			a.partial = a.partial || problems.HasErrors()
+			for _, problem := range problems {
+				a.report(problem)
+			}
+			c.count.Add(int64(len(objects)))
+			for _, o := range objects {
+				d := a.add(o.Body, object.FromChart, nil)
+				d.key, d.template, d.Random, d.Hook = chart.Key, cmp.Or(o.Template, "a chart"), o.Random, o.Hook
+			}
+		}
+		return nil
+	})
+}
+
+func (c *compiler) chartRequest(a *app, chart bind.Chart) (request ChartRequest, problems diag.List) {
+	request = ChartRequest{
+		Chart:      Chart{Path: chart.Path.Abs, Repo: chart.Repo, Name: chart.Name, OCI: chart.OCI, Version: chart.Version},
+		Values:     chart.Values,
+		Release:    cmp.Or(chart.Release, a.Name),
+		Namespace:  a.Namespace,
+		Kubernetes: c.set.Cluster.Kubernetes,
+		Resolve:    c.resolve,
+		App:        a.Instance.Instance,
+		Origin:     a.Locate("charts", chart.Key, "chart"),
+	}
+	if c.renderChart == nil {
+		return request, diag.List{diag.Errorf(diag.Unsupported, request.Origin, "this program renders no Helm charts")}
+	}
+	for _, named := range append([]bind.Path{chart.Path}, chart.ValuesFiles...) {
+		if named.Abs == "" {
+			continue
+		}
+		if _, err := c.resolve(named.Abs); err != nil {
+			problems = append(problems, unreadable(named.At, named.Written, err))
+		}
+	}
+	for _, named := range chart.ValuesFiles {
+		request.ValuesFiles = append(request.ValuesFiles, named.Abs)
+	}
+	return request, problems
+}
+
+func (c *compiler) resolve(path string) (string, error) {
+	if err := c.files.Confine(path); err != nil {
+		return "", err
+	}
+	if _, err := os.Stat(path); err != nil {
+		return "", err
+	}
+	return filepath.EvalSymlinks(path)
+}
