@@ -1,6 +1,7 @@
 package runtime
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 
@@ -69,6 +70,7 @@ func ReadPlan(text []byte) (*SavedPlan, error) {
 		Version int
 	}
 	var file planFile
+	text = bytes.TrimPrefix(text, []byte("\ufeff"))
 	switch {
 	case json.Unmarshal(text, &head) != nil:
 		return nil, errors.New("the plan file is cut off, or is not one: " + planAgain)
