@@ -59,7 +59,9 @@ func (e *Engine) Apply(ctx context.Context, set *object.Set, options Options) (*
 	}
 
 	r := p.newRun(ctx)
+	stopSaving := r.keepSaving(ctx)
 	r.rollOut(ctx)
+	stopSaving()
 	r.stop()
 	result, unfinished, failure := p.result(plan)
 	p.summarize(len(unfinished) == 0)

@@ -100,6 +100,7 @@ func TestNoOutputHoldsASecretValue(t *testing.T) {
 		"not a map":     {"", "stringData: " + canary, "stringData"},
 		"bad type":      {"", "type: kubernetes.io/dockerconfigjson\nstringData: {.dockerconfigjson: " + canary + "}", "422"},
 		"unknown field": {"", "stringData: {token: " + canary + "}\nimmutable: " + canary, "500"},
+		"mistyped":      {"", "stringdata: {token: " + canary + "}", "500"},
 		"immutable":     {"immutable: true\nstringData: {token: " + canary + "}", "immutable: true\nstringData: {token: " + canary + "-new}", "--replace"},
 		"adopted":       {"stringData: {token: " + canary + "}", "stringData: {other: " + canary + "}", "kubectl"},
 	} {

@@ -146,8 +146,14 @@ func (s *step) diff() string {
 	for _, p := range slices.Concat(s.locate(s.random, before), s.locate(s.random, after)) {
 		hidden = append(hidden, p.String())
 	}
-	// Other tools too keep a copy of the whole object in an annotation.
 	if s.isSecret() {
+		// A mistyped field, such as stringdata, holds values all the same.
+		for field, value := range after {
+			if _, plain := value.(bool); !plain && !slices.Contains([]string{"apiVersion", "kind", "metadata", "type", "data"}, field) {
+				hidden = append(hidden, fields.Pointer{field}.String())
+			}
+		}
+		// Other tools too keep a copy of the whole object in an annotation.
 		for key := range data.Map(before, "metadata", "annotations") {
 			if data.Map(s.fresh(), "metadata", "annotations")[key] == nil {
 				hidden = append(hidden, fields.Pointer{"metadata", "annotations", key}.String())

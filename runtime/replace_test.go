@@ -50,6 +50,7 @@ func TestReplacementNeedsLeave(t *testing.T) {
 	s.apply(s.set(frozen("", "b")), runtime.Options{Replace: true})
 	s.apply(s.set(frozen(`annotations: {podc.dev/replace: "true", podc.dev/retain: "true"}`, "c")))
 	s.has("ConfigMap/c", "data.v", `"c"`)
+	// A refused pass must not wear the mark away.
 	s.applyFails(s.set(frozen("", "d")), runtime.Options{Replace: true}, "retained", "--include-retained allows it")
 	s.applyFails(s.set(frozen("", "d")), runtime.Options{Replace: true}, "retained", "--include-retained allows it")
 	s.apply(s.set(frozen("", "d")), runtime.Options{Replace: true, IncludeRetained: true})

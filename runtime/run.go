@@ -21,12 +21,15 @@ import (
 	"context"
 	"fmt"
 	"sync"
+	"time"
 
 	"podc.dev/podc/internal/parallel"
 	"podc.dev/podc/object"
 	"podc.dev/podc/runtime/internal/adopt"
 	"podc.dev/podc/runtime/internal/late"
 )
+
+const saveInterval = 5 * time.Second
 
 // run is the writing part of a pass.
 type run struct {
@@ -86,6 +89,24 @@ func (p *pass) newRun(ctx context.Context) *run {
 		s.letGo = sync.OnceFunc(func() { close(s.written) })
 	}
 	return r
+}
+
+// keepSaving saves the inventory now and then, so that others see how far a long pass is.
+func (r *run) keepSaving(ctx context.Context) (stop func()) {
+	var group sync.WaitGroup
+	stopped := make(chan struct{})
+	group.Go(func() {
+		for {
+			select {
+			case <-stopped:
+				return
+			case <-time.After(saveInterval):
+				// What cannot be saved now fails the pass at its last save.
+				_ = r.inventory.Save(ctx)
+			}
+		}
+	})
+	return func() { close(stopped); group.Wait() }
 }
 
 // carryOut runs steps to their ends. All that they wait for is among them, or done.

@@ -94,8 +94,8 @@ func (d *desired) status(ctx context.Context, seen observed, cluster string, evi
 		return s
 	}
 	s.Pending = s.Pending || !s.Owned
-	// A field that was changed and then changed back has another manager, but has not drifted.
-	s.Drifted = record.Live != "" && record.Version == kube.VersionOf(live) && record.Live != d.digest(live) && (s.Pending || !d.looksApplied(live))
+	// A field that was changed and changed back, or that a running pass has just written, has not drifted.
+	s.Drifted = record.Live != "" && record.Version == kube.VersionOf(live) && record.Live != d.digest(live) && !d.looksApplied(live)
 	if verdict := d.health(live); verdict.State != health.Ready && !evidence.AwaitsConsumer(ctx, live) {
 		s.Health, s.Message, s.Causes = HealthProgressing, verdict.Message, evidence.Causes(ctx, live)
 		if verdict.State == health.Failed {

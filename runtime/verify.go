@@ -37,7 +37,7 @@ func (p *pass) verify(ctx context.Context, s *step) {
 			s.settle(preview)
 		case kube.Denied(err):
 			s.guess()
-		case apierrors.IsInvalid(err):
+		case apierrors.IsInvalid(err) && !moved:
 			p.verifyReplace(ctx, s, err)
 		default:
 			s.reject(err)
@@ -77,10 +77,16 @@ func (p *pass) dryRun(ctx context.Context, s *step) (map[string]any, error) {
 // afterTakeover drops the fields that only the old tool set, and has the server put its defaults back.
 func (p *pass) afterTakeover(ctx context.Context, preview map[string]any) map[string]any {
 	left := fields.Release(preview, adopt.Deployer)
-	if defaulted, err := p.client.Update(ctx, left, kube.Write{DryRun: true}); err == nil {
-		return defaulted
+	defaulted, err := p.client.Update(ctx, left, kube.Write{DryRun: true})
+	if apierrors.IsConflict(err) {
+		// The built-in kinds, whose controllers are the busy ones, do without the precondition.
+		delete(data.Map(left, "metadata"), "resourceVersion")
+		defaulted, err = p.client.Update(ctx, left, kube.Write{DryRun: true})
 	}
-	return left
+	if err != nil {
+		return left
+	}
+	return defaulted
 }
 
 // settle takes what a write would leave for the answer.
