@@ -12,7 +12,6 @@ import (
 	"podc.dev/podc/emit"
 	"podc.dev/podc/internal/diagprint"
 	"podc.dev/podc/internal/project"
-	"podc.dev/podc/internal/suggest"
 	"podc.dev/podc/object"
 )
 
@@ -63,7 +62,7 @@ func (f *evalFlags) run(cmd *cobra.Command, dir string) error {
 	var objects []*object.Object
 	var only []object.Instance
 	if result.Set != nil {
-		if only, err = declaredInstances(result.Set, f.apps); err != nil {
+		if only, err = declaredInstances(f.apps, result.Set); err != nil {
 			return err
 		}
 		objects = objectsOf(result.Set, only)
@@ -87,27 +86,6 @@ func (f *evalFlags) run(cmd *cobra.Command, dir string) error {
 		fmt.Fprintf(notes, "%s: %d written, %d unchanged, %d removed\n", f.out, changes.Written, changes.Unchanged, changes.Removed)
 	}
 	return err
-}
-
-func declaredInstances(set *object.Set, addresses []string) (instances []object.Instance, err error) {
-	for _, address := range addresses {
-		instance, err := object.ParseInstance(address)
-		if err != nil {
-			return nil, fmt.Errorf("--app: %w", err)
-		}
-		if !slices.ContainsFunc(set.Apps, func(app object.App) bool { return app.Instance == instance }) {
-			var declared []string
-			for _, app := range set.Apps {
-				declared = append(declared, app.Instance.String())
-			}
-			if near, ok := suggest.Nearest(instance.String(), declared); ok {
-				return nil, fmt.Errorf("--app: the tree has no enabled %s: did you mean %s?", instance, near)
-			}
-			return nil, fmt.Errorf("--app: the tree has no enabled %s", instance)
-		}
-		instances = append(instances, instance)
-	}
-	return instances, nil
 }
 
 // objectsOf narrows a set to some instances, with the Namespaces that podc adds for them.
