@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"context"
 	"crypto/subtle"
 	"encoding/json"
 	"fmt"
@@ -44,15 +45,31 @@ func (s *Sandbox) listenForControl() (err error) {
 		if err := json.NewDecoder(r.Body).Decode(&fault); err != nil {
 			return "", err
 		}
+		defer s.settle(r.Context())
 		return s.Inject(r.Context(), fault)
 	})
-	handle("/clear", func(*http.Request) (string, error) {
+	handle("/clear", func(r *http.Request) (string, error) {
 		s.ClearFaults()
+		s.settle(r.Context())
 		return "", nil
+	})
+	handle("/scenario", func(r *http.Request) (string, error) {
+		text, err := io.ReadAll(io.LimitReader(r.Body, MaxScenarioSize+1))
+		if err != nil {
+			return "", err
+		}
+		return s.ApplyScenario(r.Context(), text)
 	})
 	s.server = &http.Server{Handler: s.guard(mux)}
 	go func() { _ = s.server.Serve(s.control) }()
 	return nil
+}
+
+// settle gives a change time to show, so that the user's next command sees it.
+func (s *Sandbox) settle(ctx context.Context) {
+	if s.sim != nil {
+		s.sim.Settle(ctx)
+	}
 }
 
 // guard admits only those who can read the sandbox's folder. It also refuses

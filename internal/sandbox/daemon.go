@@ -92,7 +92,7 @@ func spawn(ctx context.Context, home string, args []string) (*Remote, error) {
 // Serve runs a sandbox until it is told to stop, ctx ends, one of its programs
 // dies or its folder is removed.
 func Serve(ctx context.Context, home string) error {
-	s, err := Start(ctx, home, Options{})
+	s, err := Start(ctx, home, Options{Operators: true})
 	if err != nil {
 		return err
 	}

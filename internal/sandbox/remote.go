@@ -67,6 +67,11 @@ func (r *Remote) ClearFaults(ctx context.Context) error {
 	return err
 }
 
+// ApplyScenario is Sandbox.ApplyScenario.
+func (r *Remote) ApplyScenario(ctx context.Context, text []byte) (string, error) {
+	return r.call(ctx, "/scenario", text)
+}
+
 func (r *Remote) call(ctx context.Context, path string, body []byte) (string, error) {
 	request, err := http.NewRequestWithContext(ctx, http.MethodPost, r.address.URL+path, bytes.NewReader(body))
 	if err != nil {

@@ -24,6 +24,7 @@ import (
 
 	"podc.dev/podc/internal/sandbox/internal/front"
 	"podc.dev/podc/internal/sandbox/internal/objects"
+	"podc.dev/podc/internal/sandbox/internal/operator"
 	"podc.dev/podc/internal/sandbox/internal/process"
 	"podc.dev/podc/internal/sandbox/internal/sim"
 )
@@ -35,6 +36,8 @@ type Options struct {
 	// Bare runs only etcd and the API server. Nothing then becomes ready, is
 	// garbage collected or finishes terminating.
 	Bare bool
+	// Operators starts with the default scenario. Without it there is one node and no CRD.
+	Operators bool
 }
 
 // Sandbox is a cluster that runs as long as this process, or until Stop.
@@ -51,14 +54,16 @@ type Sandbox struct {
 	etcd, apiServer, controllers *process.Process
 	objects                      *Objects
 	sim                          *sim.Sim
+	cast                         *operator.Cast
 
 	// life ends when the sandbox stops.
 	life context.Context
 	end  context.CancelFunc
 	stop sync.Once
 
-	mu     sync.Mutex
-	faults []Fault
+	mu       sync.Mutex
+	faults   []Fault
+	podRules []podRule
 }
 
 // Start runs a sandbox in a folder under home, and returns when it is ready.
@@ -138,6 +143,14 @@ func (s *Sandbox) simulate(ctx context.Context) (err error) {
 	}
 	if err := s.sim.SetPools(ctx, []sim.Pool{{Name: "node", Count: 1}}); err != nil {
 		return err
+	}
+	if s.cast, err = operator.NewCast(s.life, s.DirectConfig(), s.objects); err != nil {
+		return err
+	}
+	if s.options.Operators {
+		if err := s.ResetScenario(ctx); err != nil {
+			return err
+		}
 	}
 	return s.awaitPath(ctx, s.controllers, "/api/v1/namespaces/default/serviceaccounts/default")
 }

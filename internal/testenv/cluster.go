@@ -77,6 +77,18 @@ func (c *Cluster) Fault(t testing.TB, fault sandbox.Fault) {
 	t.Cleanup(c.ClearFaults)
 }
 
+// Scenario plays a scenario until the end of the test. An empty text is the
+// default scenario, with the catalog's operators and their stand-in CRDs.
+func (c *Cluster) Scenario(t testing.TB, text string) {
+	t.Helper()
+	_, err := c.ApplyScenario(t.Context(), []byte(text))
+	must(t, err)
+	t.Cleanup(func() {
+		_, err := c.ApplyScenario(context.Background(), []byte("defaultOperators: false"))
+		must(t, err)
+	})
+}
+
 // Kubectl runs kubectl as the administrator, and returns what it prints.
 func (c *Cluster) Kubectl(t testing.TB, stdin string, args ...string) string {
 	t.Helper()

@@ -17,10 +17,10 @@ const poolLabel = "sandbox.podc.dev/pool"
 
 // Pool is a number of like nodes, named <name>-1 and so on.
 type Pool struct {
-	Name   string            `json:"name"`
-	Count  int               `json:"count"`
-	Labels map[string]string `json:"labels,omitempty"`
-	Taints []corev1.Taint    `json:"taints,omitempty"`
+	Name   string            `yaml:"name"`
+	Count  int               `yaml:"count"`
+	Labels map[string]string `yaml:"labels"`
+	Taints []corev1.Taint    `yaml:"taints"`
 }
 
 // SetPools makes the simulated nodes match pools. Pods leave with their node.

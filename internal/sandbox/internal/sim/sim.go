@@ -11,6 +11,7 @@ package sim
 import (
 	"context"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -34,6 +35,8 @@ type Sim struct {
 	queue   workqueue.TypedRateLimitingInterface[task]
 
 	pods, nodes, claims, volumes, classes cache.Indexer
+
+	steps atomic.Int64
 
 	mu    sync.Mutex
 	rules []Rule
@@ -101,6 +104,7 @@ func (s *Sim) work(ctx context.Context) {
 			s.queue.AddRateLimited(next)
 		} else {
 			s.queue.Forget(next)
+			s.steps.Add(1)
 		}
 		s.queue.Done(next)
 	}
@@ -124,6 +128,17 @@ func (s *Sim) do(ctx context.Context, t task) error {
 		s.revisit()
 	}
 	return nil
+}
+
+// Settle waits until the simulation has had nothing to do for a moment, in
+// which the real controllers react to it. On a busy cluster it gives up.
+func (s *Sim) Settle(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
+	defer cancel()
+	for seen := int64(-1); ctx.Err() == nil && (seen != s.steps.Load() || s.queue.Len() > 0); {
+		seen = s.steps.Load()
+		time.Sleep(200 * time.Millisecond)
+	}
 }
 
 // revisit looks at every pod and claim again.
