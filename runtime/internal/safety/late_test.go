@@ -1,0 +1,303 @@
+package safety
+
+import (
+	"crypto/ecdh"
+	"crypto/rand"
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"net/url"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+
+	"podc.dev/podc/internal/data"
+	"podc.dev/podc/internal/testenv"
+	"podc.dev/podc/object"
+	"podc.dev/podc/runtime"
+)
+
+func (w *world) generation(o *object.Object) string {
+	generation, _ := data.Get[json.Number](w.live(o), "metadata", "generation")
+	return generation.String()
+}
+
+func (w *world) outsider(name, values string) object.Ref {
+	w.Apply(w.t, fmt.Sprintf("{apiVersion: v1, kind: Secret, metadata: {namespace: %s, name: %s}, stringData: %s}", w.ns, name, values))
+	return object.Ref{Kind: "Secret", Namespace: w.ns, Name: name}
+}
+
+func resultOf(t *testing.T, result *runtime.Result, o *object.Object) runtime.ObjectResult {
+	t.Helper()
+	for _, r := range result.Results {
+		if r.Ref == o.Ref {
+			return r
+		}
+	}
+	t.Fatalf("%s has no result", o.Ref)
+	return runtime.ObjectResult{}
+}
+
+func TestAValueIsGeneratedOnce(t *testing.T) {
+	w := newWorld(t)
+	key := w.secret("a", "key", map[string]object.Late{"id": {Generate: &object.Generate{Length: 24, Alphabet: "0123456789abcdef", Prefix: "GK"}}, "extra": generate()})
+	w.apply(key)
+	id := w.value(key, "id")
+	equal(t, "it follows the recipe", regexp.MustCompile(`^GK[0-9a-f]{24}$`).MatchString(id), true)
+	equal(t, "changes", len(w.plan(key).Changes), 0)
+	w.settled(key)
+
+	key = w.secret("a", "key", map[string]object.Late{"id": generate(), "new": generate()})
+	w.applyWith(runtime.Options{Regenerate: []object.Ref{key.Ref}}, key)
+	equal(t, "the value under a new recipe", w.value(key, "id"), id)
+	equal(t, "the new key's length", len(w.value(key, "new")), 32)
+	equal(t, "the removed key", w.value(key, "extra"), "")
+
+	w.Patch(t, key.Ref.String(), "stringData: {id: rotated}")
+	w.apply(key)
+	equal(t, "a value that was set by hand", w.value(key, "id"), "rotated")
+	w.settled(key)
+}
+
+func TestAFailedReadNeverLeadsToANewValue(t *testing.T) {
+	w := newWorld(t)
+	password := w.secret("a", "password", map[string]object.Late{"value": generate()})
+	w.apply(password)
+	value := w.value(password, "value")
+	w.Delete(t, w.head())
+	w.wire.refuse(http.StatusForbidden, http.MethodGet, "/password", "/secrets")
+	_, err := w.try(runtime.Options{Regenerate: []object.Ref{password.Ref}}, password)
+	says(t, err, password.Ref.String())
+	equal(t, "the value", w.value(password, "value"), value)
+}
+
+func TestANewValueNeverOverwritesOneThatAppearedMeanwhile(t *testing.T) {
+	w := newWorld(t)
+	password := w.secret("a", "password", map[string]object.Late{"value": generate()})
+	copied := w.secret("a", "copy", map[string]object.Late{"value": copyOf(password.Ref, "value")}, password)
+	w.wire.before(http.MethodPatch, "/password", func() {
+		w.Apply(t, fmt.Sprintf("{apiVersion: v1, kind: Secret, metadata: {namespace: %s, name: password, labels: {podc.dev/cluster: %s}}, stringData: {value: restored}}", w.ns, w.cluster.Name))
+	})
+	w.apply(password, copied)
+	equal(t, "the value", w.value(password, "value"), "restored")
+	equal(t, "its copy", w.value(copied, "value"), "restored")
+}
+
+func TestALostValueBlocksUntilRegenerate(t *testing.T) {
+	w := newWorld(t)
+	password := w.secret("a", "password", map[string]object.Late{"value": generate()})
+	copied := w.secret("a", "copy", map[string]object.Late{"value": copyOf(password.Ref, "value")}, password)
+	web := w.object("a", deploymentText(w.ns, "web", 0, "envFrom: [{secretRef: {name: password}}]"), password)
+	other := w.configMap("b", "other")
+	w.apply(password, copied, web)
+
+	for i, lose := range []func(){
+		func() { w.Delete(t, password.Ref.String()) },
+		func() { w.Patch(t, password.Ref.String(), "data: {value: null}") },
+	} {
+		value := w.value(password, "value")
+		lose()
+		says(t, w.plan(password, copied, web).Refusals, "--regenerate "+password.Ref.String())
+		for range 2 {
+			result, err := w.try(runtime.Options{NoWait: true}, password, copied, web, other)
+			says(t, err, "--regenerate "+password.Ref.String())
+			equal(t, "phase", resultOf(t, result, password).Phase, runtime.PhaseBlocked)
+		}
+		equal(t, "the value", w.value(password, "value"), "")
+		equal(t, "the copy, from which it can be restored", w.value(copied, "value"), value)
+		w.stays(other)
+
+		w.applyWith(runtime.Options{Regenerate: []object.Ref{password.Ref}}, password, copied, web, other)
+		equal(t, "a new value", w.value(password, "value") != value && w.value(password, "value") != "", true)
+		equal(t, "the copy", w.value(copied, "value"), w.value(password, "value"))
+		equal(t, "the generation", w.generation(web), fmt.Sprint(i+2))
+		w.settled(password, copied, web, other)
+	}
+}
+
+func TestConcat(t *testing.T) {
+	w := newWorld(t)
+	const user = "a b+c/d@e:f?é"
+	source := w.outsider("source", `{user: "`+user+`"}`)
+	secret := func(host string) *object.Object {
+		escaped := copyOf(source, "user")
+		escaped.Escape = "url"
+		self := object.Ref{Namespace: w.ns, Name: "db"}
+		return w.secret("a", "db", map[string]object.Late{
+			"password": generate(),
+			"address":  {Concat: []object.Late{{Text: "postgres://"}, escaped, {Text: ":"}, copyOf(self, "password"), {Text: "@" + host}}},
+			"token":    {Concat: []object.Late{{Text: host + "/"}, generate()}},
+		})
+	}
+	db := secret("one")
+	w.apply(db)
+	address, err := url.Parse(w.value(db, "address"))
+	must(t, err)
+	password, _ := address.User.Password()
+	equal(t, "user", address.User.Username(), user)
+	equal(t, "password", password, w.value(db, "password"))
+	token := strings.TrimPrefix(w.value(db, "token"), "one/")
+	w.settled(db)
+
+	w.apply(secret("two"))
+	equal(t, "a generated part, with another around it", w.value(db, "token"), "two/"+token)
+	says(t, w.value(db, "address"), password+"@two")
+
+	self := object.Ref{Namespace: w.ns, Name: "loop"}
+	_, err = w.try(runtime.Options{}, w.secret("a", "loop", map[string]object.Late{"a": copyOf(self, "b"), "b": copyOf(self, "a")}))
+	says(t, err, "made from itself")
+}
+
+func TestAChangeRollsJustThePodsThatReadIt(t *testing.T) {
+	w := newWorld(t)
+	source := w.outsider("source", "{a: one, b: two}")
+	copied := w.secret("a", "copy", map[string]object.Late{"a": copyOf(source, "a"), "b": copyOf(source, "b")})
+	env := func(key string) string {
+		return "env: [{name: V, valueFrom: {secretKeyRef: {name: copy, key: " + key + "}}}]"
+	}
+	readsA, readsB := w.object("a", deploymentText(w.ns, "a", 0, env("a"))), w.object("a", deploymentText(w.ns, "b", 0, env("b")))
+	mounts := w.object("other", deploymentText(w.ns, "mounts", 0, ""))
+	data.Map(mounts.Body, "spec", "template", "spec")["volumes"] = []any{map[string]any{"name": "v", "secret": map[string]any{"secretName": "copy"}}}
+	all := []*object.Object{copied, readsA, readsB, mounts}
+	generations := func() string { return w.generation(readsA) + w.generation(readsB) + w.generation(mounts) }
+	w.apply(all...)
+	w.settled(all...)
+
+	w.outsider("source", "{a: changed, b: two}")
+	plan := w.plan(all...)
+	equal(t, "planned updates", plan.Summary.Update, 3)
+	equal(t, "a second plan's ID", w.plan(all...).ID, plan.ID)
+	w.apply(all...)
+	equal(t, "the copy", w.value(copied, "a"), "changed")
+	equal(t, "generations", generations(), "212")
+	w.settled(all...)
+
+	w.applyWith(runtime.Options{Apps: []object.Instance{instance("other")}}, all...)
+	w.Delete(t, w.head())
+	w.apply(all...)
+	equal(t, "generations after a partial apply and lost state", generations(), "212")
+}
+
+// Whatever podc stores outside a Secret's data is the same whatever the value
+// is, so none of it can confirm a guess.
+func TestNothingStoredDependsOnAValue(t *testing.T) {
+	w := newWorld(t)
+	source := w.outsider("source", "{pin: '0000'}")
+	copied := w.secret("a", "copy", map[string]object.Late{"pin": copyOf(source, "pin")})
+	web := w.object("a", deploymentText(w.ns, "web", 0, "envFrom: [{secretRef: {name: copy}}]"))
+	w.apply(copied, web)
+	shown := func(pin string) string {
+		w.outsider("source", "{pin: '"+pin+"'}")
+		plan := w.plan(copied, web)
+		text, err := json.Marshal([]any{plan.Revision, plan.Changes})
+		must(t, err)
+		return string(text)
+	}
+	equal(t, "the plan", shown("1234"), shown("9876"))
+}
+
+func TestACopyWaitsForItsSource(t *testing.T) {
+	w := newWorld(t)
+	source := object.Ref{Kind: "Secret", Namespace: w.ns, Name: "operators"}
+	copied := w.secret("a", "copy", map[string]object.Late{"value": copyOf(source, "value")})
+	equal(t, "planned creates", w.plan(copied).Summary.Create, 1)
+	blocked := resultOf(t, w.applyWith(runtime.Options{NoWait: true}, copied), copied)
+	equal(t, "phase", blocked.Phase, runtime.PhaseBlocked)
+	says(t, blocked.Blocked, source.String(), `"value"`)
+	equal(t, "written early", w.live(copied) != nil, false)
+
+	w.applyWith(runtime.Options{Progress: func(e runtime.Event) {
+		if e.Type == runtime.EventWaiting {
+			w.outsider("operators", "{value: written}")
+		}
+	}}, copied)
+	equal(t, "the copy", w.value(copied, "value"), "written")
+}
+
+// newAgeKey returns an identity and its recipient.
+func newAgeKey(t *testing.T) (identity, recipient string) {
+	key, err := ecdh.X25519().GenerateKey(rand.Reader)
+	must(t, err)
+	return strings.ToUpper(bech32("age-secret-key-", key.Bytes())), bech32("age", key.PublicKey().Bytes())
+}
+
+func bech32(prefix string, payload []byte) string {
+	var values []int
+	for _, c := range prefix {
+		values = append(values, int(c>>5))
+	}
+	values = append(values, 0)
+	for _, c := range prefix {
+		values = append(values, int(c&31))
+	}
+	start, padded := len(values), append(payload, 0)
+	for bit := 0; bit < 8*len(payload); bit += 5 {
+		values = append(values, (int(padded[bit/8])<<8|int(padded[bit/8+1]))>>(11-bit%8)&31)
+	}
+	sum := 1
+	for _, value := range append(values, 0, 0, 0, 0, 0, 0) {
+		top := sum >> 25
+		sum = sum&0x1ffffff<<5 ^ value
+		for i, generator := range []int{0x3b6a57b2, 0x26508e6d, 0x1ea119fa, 0x3d4233dd, 0x2a1462b3} {
+			sum ^= generator * (top >> i & 1)
+		}
+	}
+	for shift := 25; shift >= 0; shift -= 5 {
+		values = append(values, (sum^1)>>shift&31)
+	}
+	text := prefix + "1"
+	for _, value := range values[start:] {
+		text += string("qpzry9x8gf2tvdw0s3jn54khce6mua7l"[value])
+	}
+	return text
+}
+
+func encrypt(t *testing.T, recipient, name, plain string) string {
+	file := filepath.Join(t.TempDir(), name)
+	must(t, os.WriteFile(file, []byte(plain), 0o600))
+	ciphertext, err := exec.Command(testenv.Program(t, "sops"), "--encrypt", "--age", recipient, file).Output()
+	must(t, err)
+	return string(ciphertext)
+}
+
+func TestSops(t *testing.T) {
+	c := testenv.Shared(t)
+	w := worldIn(t, c, c.Namespace(t), c.DirectConfig())
+	identity, recipient := newAgeKey(t)
+	t.Setenv("PATH", filepath.Dir(testenv.Program(t, "sops"))+string(os.PathListSeparator)+os.Getenv("PATH"))
+	t.Setenv("SOPS_AGE_KEY", identity)
+	yaml := encrypt(t, recipient, "s.yaml", "db: {password: \"canary <&>\\n\"}\ntls.key: dotted\npin: 9007199254740995\n")
+	from := func(file, ciphertext, key string) object.Late {
+		return object.Late{Sops: &object.Sops{File: file, Key: key, Ciphertext: ciphertext}}
+	}
+	secret := w.secret("a", "s", map[string]object.Late{
+		"nested": from("s.yaml", yaml, "db.password"), "dotted": from("s.yaml", yaml, "tls.key"), "number": from("s.yaml", yaml, "pin"),
+		"crlf": from("s.yaml", "\ufeff"+strings.ReplaceAll(yaml, "\n", "\r\n"), "tls.key"),
+		"env":  from("s.env", strings.ReplaceAll(encrypt(t, recipient, "s.env", "TOKEN=from-env\n"), "\n", "\r\n"), "TOKEN"),
+	})
+	w.apply(secret)
+	for key, want := range map[string]string{"nested": "canary <&>\n", "dotted": "dotted", "number": "9007199254740995", "crlf": "dotted", "env": "from-env"} {
+		equal(t, key, w.value(secret, key), want)
+	}
+
+	fails := func(recipe object.Late, words ...string) {
+		t.Helper()
+		_, err := w.try(runtime.Options{}, secret, w.secret("a", "bad", map[string]object.Late{"k": recipe}))
+		says(t, err, words...)
+		equal(t, "the error shows a value", strings.Contains(fmt.Sprint(err), "canary"), false)
+	}
+	fails(from("s.yaml", yaml, "absent"), `s.yaml has no key "absent"`)
+	fails(from("s.yaml", yaml, "db"), "not one value")
+	fails(from("s.yaml", "added: canary\n"+yaml, "pin"), "changed without sops")
+	fails(from("s.yaml", "password: canary\n", "password"), "may not be a file that sops encrypted")
+
+	stranger, _ := newAgeKey(t)
+	t.Setenv("SOPS_AGE_KEY", stranger)
+	fails(from("s.yaml", yaml, "pin"), "s.yaml", "SOPS_AGE_KEY_FILE")
+	t.Setenv("PATH", t.TempDir())
+	fails(from("s.yaml", yaml, "pin"), "not on PATH")
+	equal(t, "changes, planned with no key and no sops", len(w.plan(secret).Changes), 0)
+}
