@@ -147,6 +147,9 @@ func (p *pass) survey(ctx context.Context) error {
 			return lost
 		}
 	}
+	if err := p.filler.ReadRest(ctx, p.set.Set); err != nil {
+		return err
+	}
 	skipHooks(p.steps)
 	// Secrets are filled in order, and before the pods that read them are looked at.
 	var others []*step

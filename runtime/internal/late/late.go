@@ -35,7 +35,9 @@ type Filler struct {
 	client     *kube.Client
 	objects    map[object.Ref]*object.Object
 	regenerate []object.Ref
-	decrypted  decrypter
+	// read holds the Secrets that the pods of the pass read.
+	read      map[object.Ref]bool
+	decrypted decrypter
 
 	observe  sync.Once
 	observed kube.Snapshot
@@ -52,10 +54,13 @@ type outcome struct {
 // New returns a filler for the objects of a pass. Lost values may be made anew
 // in the Secrets that regenerate lists.
 func New(client *kube.Client, objects []*object.Object, regenerate []object.Ref) *Filler {
-	f := &Filler{client: client, regenerate: regenerate, objects: map[object.Ref]*object.Object{}, filled: map[object.Ref]outcome{}}
+	f := &Filler{client: client, regenerate: regenerate, objects: map[object.Ref]*object.Object{}, read: map[object.Ref]bool{}, filled: map[object.Ref]outcome{}}
 	for _, o := range objects {
 		if o.Ref.GroupKind() == "Secret" {
 			f.objects[o.Ref] = o
+		}
+		for _, ref := range Reads(o) {
+			f.read[ref] = true
 		}
 	}
 	return f
@@ -65,7 +70,7 @@ func New(client *kube.Client, objects []*object.Object, regenerate []object.Ref)
 type Filled struct {
 	// Changed says that some late value differs from the live one.
 	Changed bool
-	// Fresh says that a value was generated.
+	// Fresh says that the Secret has a generated value that its record does not list yet.
 	Fresh bool
 }
 
@@ -123,7 +128,7 @@ func (f *Filler) Fill(ctx context.Context, o *object.Object, body, live map[stri
 		}
 		data.Ensure(body, "metadata")["resourceVersion"] = version
 	}
-	return Filled{Changed: changed || s.waiting != nil, Fresh: s.fresh}, err
+	return Filled{Changed: changed || s.waiting != nil, Fresh: !slices.Equal(record.Generated, generatedKeys(o))}, err
 }
 
 // Note records that a Secret now stands as its recipes say.

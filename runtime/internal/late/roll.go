@@ -1,9 +1,11 @@
 package late
 
 import (
+	"context"
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
+	"fmt"
 	"slices"
 
 	"podc.dev/podc/internal/data"
@@ -63,6 +65,24 @@ func retoken(o *object.Object, values map[string]string, live map[string]any, re
 		}
 	}
 	return tokens, changed
+}
+
+// ReadRest prepares a partial pass for Roll. Its pods may read late values of
+// the set that it does not fill, and must keep the marks that those have earned.
+func (f *Filler) ReadRest(ctx context.Context, set *object.Set) error {
+	for _, o := range set.Objects {
+		if len(o.Late) == 0 || !f.read[o.Ref] || f.objects[o.Ref] != nil {
+			continue
+		}
+		live, err := f.client.Get(ctx, o.Ref)
+		if err != nil {
+			return fmt.Errorf("cannot read %s: %w", o.Ref, err)
+		}
+		f.mu.Lock()
+		f.filled[o.Ref] = outcome{tokens: tokensOf(live)}
+		f.mu.Unlock()
+	}
+	return nil
 }
 
 // Roll marks a workload's pod template with the changes to the late values

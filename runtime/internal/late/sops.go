@@ -69,7 +69,9 @@ func decrypt(ctx context.Context, from object.Sops) (fields map[string]any, err 
 	defer os.RemoveAll(dir)
 	// sops goes by the extension.
 	file := filepath.Join(dir, "encrypted"+path.Ext(from.File))
-	if err := os.WriteFile(file, []byte(from.Ciphertext), 0o600); err != nil {
+	// Git on Windows may have changed the line ends, which sops does not forgive in every format.
+	text := strings.ReplaceAll(strings.TrimPrefix(from.Ciphertext, "\ufeff"), "\r\n", "\n")
+	if err := os.WriteFile(file, []byte(text), 0o600); err != nil {
 		return nil, err
 	}
 	plain, err := exec.CommandContext(ctx, "sops", "--decrypt", "--output-type", "json", file).Output()

@@ -27,7 +27,6 @@ type filling struct {
 
 	values  map[string]string
 	path    []string
-	fresh   bool
 	waiting *WaitingError
 }
 
@@ -79,7 +78,7 @@ func (s *filling) key(ctx context.Context, key string) (value string, err error)
 	switch {
 	case generates && value != "" && (recipe.Generate != nil || s.live[partKey(key, 0)] == ""):
 	case recipe.Generate != nil:
-		value, err = s.generate(*recipe.Generate)
+		value, err = generate(*recipe.Generate)
 	case recipe.Sops != nil && s.settled && exists:
 		// Planning an untouched Secret thus needs no private key.
 	default:
@@ -98,7 +97,7 @@ func (s *filling) follow(ctx context.Context, recipe object.Late, key string, ge
 		part := partKey(key, *generated)
 		*generated++
 		if value = s.live[part]; value == "" {
-			value, err = s.generate(*recipe.Generate)
+			value, err = generate(*recipe.Generate)
 		}
 		s.values[part] = value
 	case recipe.Sops != nil:
@@ -126,7 +125,7 @@ func (s *filling) follow(ctx context.Context, recipe object.Late, key string, ge
 	return value, err
 }
 
-func (s *filling) generate(recipe object.Generate) (string, error) {
+func generate(recipe object.Generate) (string, error) {
 	alphabet := []rune(recipe.Alphabet)
 	if len(alphabet) == 0 || recipe.Length <= 0 {
 		return "", errors.New("generate needs a length and an alphabet")
@@ -139,6 +138,5 @@ func (s *filling) generate(recipe object.Generate) (string, error) {
 		}
 		text[i] = alphabet[n.Int64()]
 	}
-	s.fresh = true
 	return recipe.Prefix + string(text), nil
 }

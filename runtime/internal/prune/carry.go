@@ -57,11 +57,7 @@ type carrying struct {
 func (p *Pass) Carry(ctx context.Context, manner Manner) error {
 	r := carrying{p, manner, newQueue(p.doomed()), map[*Candidate]time.Time{}}
 	for pause := firstPoll; len(r.queue.waiting)+len(r.sent) > 0; {
-		batch := r.queue.next(false)
-		if len(batch) == 0 && len(r.sent) == 0 {
-			batch = r.queue.next(true)
-		}
-		if len(batch) > 0 {
+		if batch := r.queue.next(len(r.sent) == 0); len(batch) > 0 {
 			if err := r.send(ctx, batch); err != nil {
 				return err
 			}

@@ -52,11 +52,30 @@ func rank(c *Candidate) int {
 	return max(c.Record.Wave, least+2)
 }
 
-// next takes the highest wave of those that nothing needs any more. Records of
-// different revisions can need each other; force takes the highest wave regardless.
-func (q *queue) next(force bool) (batch []*Candidate) {
+// next takes the highest wave of those whose turn it is: nothing needs them any
+// more, and their instance has nothing of a higher wave left.
+//
+// If idle, nothing is on its way out, so waiting would free none. An edge then
+// wins over the waves, and a cycle, which records of different revisions can
+// make, is broken.
+func (q *queue) next(idle bool) []*Candidate {
+	highest := map[object.Instance]int{}
+	for _, c := range slices.Backward(q.waiting) {
+		highest[c.Record.App] = rank(c)
+	}
+	batch := q.take(func(c *Candidate) bool { return q.needed[c] == 0 && rank(c) == highest[c.Record.App] })
+	if idle && len(batch) == 0 {
+		batch = q.take(func(c *Candidate) bool { return q.needed[c] == 0 })
+	}
+	if idle && len(batch) == 0 {
+		batch = q.take(func(*Candidate) bool { return true })
+	}
+	return batch
+}
+
+func (q *queue) take(ready func(*Candidate) bool) (batch []*Candidate) {
 	q.waiting = slices.DeleteFunc(q.waiting, func(c *Candidate) bool {
-		take := (force || q.needed[c] == 0) && (len(batch) == 0 || rank(c) == rank(batch[0]))
+		take := ready(c) && (len(batch) == 0 || rank(c) == rank(batch[0]))
 		if take {
 			batch = append(batch, c)
 		}
@@ -72,25 +91,29 @@ func (q *queue) gone(c *Candidate) {
 	}
 }
 
-// stays spares all that c needs, and returns it.
-func (q *queue) stays(c *Candidate) (spared []*Candidate) {
-	for _, on := range q.needs[c] {
-		if i := slices.Index(q.waiting, on); i >= 0 {
-			q.waiting = slices.Delete(q.waiting, i, i+1)
-			on.spare(Spared, "%s, which needs it, is still there", c.Record.Ref)
-			spared = append(append(spared, on), q.stays(on)...)
-		}
+// stays spares all that c needs, and returns it. What is needed has to go on
+// working, so it keeps the lower waves of its instance, such as its accounts.
+func (q *queue) stays(c *Candidate) []*Candidate {
+	kept := []*Candidate{c}
+	for i := 0; i < len(kept); i++ {
+		by := kept[i]
+		q.waiting = slices.DeleteFunc(q.waiting, func(on *Candidate) bool {
+			below := i > 0 && !holder(on) && on.Record.App == by.Record.App && rank(on) < rank(by)
+			if !below && !slices.Contains(q.needs[by], on) {
+				return false
+			}
+			on.spare(Spared, "%s, which needs it, is still there", by.Record.Ref)
+			kept = append(kept, on)
+			return true
+		})
 	}
-	return spared
+	return kept[1:]
 }
 
 // Order returns the candidates whose objects are to be deleted, in the order of deleting.
 func (p *Pass) Order() (order []*Candidate) {
 	for q := newQueue(p.doomed()); len(q.waiting) > 0; {
-		batch := q.next(false)
-		if len(batch) == 0 {
-			batch = q.next(true)
-		}
+		batch := q.next(true)
 		for _, c := range batch {
 			q.gone(c)
 		}

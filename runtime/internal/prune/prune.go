@@ -129,6 +129,7 @@ func Judge(ctx context.Context, client *kube.Client, request Request) (*Pass, er
 			c.spare(Spared, "it is still desired, as %s", twin)
 		}
 	}
+	p.spareHidden(ctx)
 	if !request.IncludeRetained {
 		spareOwners(ctx, client, request.Records, p.doomed())
 	}

@@ -295,6 +295,7 @@ func TestDeletesGoInReverseAndWaitForFinalizers(t *testing.T) {
 	result, err := w.try(runtime.Options{Timeout: 200 * time.Millisecond})
 	says(t, err, resource.Ref.String(), "example.com/cleanup")
 	w.spared(result.Prune, operator, resource.Ref.String())
+	w.spared(result.Prune, config, operator.Ref.String())
 	equal(t, "recorded while it terminates", w.recorded(resource), true)
 
 	w.Patch(t, resource.Ref.String(), "metadata: {finalizers: null}")
