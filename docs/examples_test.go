@@ -7,6 +7,9 @@
 //     skips lines, and "..." within a line skips text. After "run", "fails"
 //     says that the last command fails, and "tree=DIR" first copies in a folder
 //     of the repository, under the files that the section has written.
+//   - A section that says --sandbox, or has "sandbox" after "run", runs against
+//     a cluster that all pages share, so it needs a cluster.name and namespaces
+//     of its own. With "fresh" after "run" it gets a cluster to itself.
 //
 // With PODC_UPDATE=1, output that differs and skips nothing is rewritten.
 package docs_test
@@ -25,10 +28,19 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 
 	"podc.dev/podc/internal/cli"
+	"podc.dev/podc/internal/sandbox"
+	"podc.dev/podc/internal/testenv"
 )
 
 func TestMain(m *testing.M) {
-	testscript.Main(m, map[string]func(){"podc": func() { os.Exit(cli.Main()) }})
+	testscript.Main(cleaningUp{m}, map[string]func(){"podc": func() { os.Exit(cli.Main()) }})
+}
+
+type cleaningUp struct{ *testing.M }
+
+func (m cleaningUp) Run() int {
+	defer testenv.Cleanup()
+	return m.M.Run()
 }
 
 func TestExamples(t *testing.T) {
@@ -62,6 +74,12 @@ func (s section) run(t *testing.T, page string) (stale []command) {
 		t.Fatal(err)
 	}
 	env := append(os.Environ(), "HOME="+t.TempDir(), "KUBECONFIG="+filepath.Join(t.TempDir(), "none"))
+	switch {
+	case s.asksFor("fresh"):
+		env = append(env, testenv.Private(t, sandbox.Options{}).Env()...)
+	case s.asksFor("sandbox"):
+		env = append(env, testenv.Shared(t).Env()...)
+	}
 	for _, f := range s.fences {
 		if path, ok := f.option("file"); ok {
 			write(t, filepath.Join(dir, path), strings.Join(f.body, "\n")+"\n")

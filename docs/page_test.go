@@ -49,6 +49,14 @@ func sections(lines []string) []section {
 	return slices.DeleteFunc(all, func(s section) bool { return !slices.ContainsFunc(s.fences, fence.runs) })
 }
 
+// asksFor reports whether a word opens one of the section's fences, or is a flag in one.
+func (s section) asksFor(word string) bool {
+	return slices.ContainsFunc(s.fences, func(f fence) bool {
+		return f.runs() && (slices.Contains(f.words, word) ||
+			slices.ContainsFunc(f.commands(), func(c command) bool { return slices.Contains(words(c.text), "--"+word) }))
+	})
+}
+
 func (f fence) runs() bool { return slices.Contains(f.words, "run") }
 
 func (f fence) option(name string) (string, bool) {

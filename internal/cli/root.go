@@ -52,7 +52,7 @@ func newRoot() *cobra.Command {
 		SilenceUsage:  true,
 		SilenceErrors: true,
 	}
-	addGroup(root, "Write a tree:", newEvalCommand())
+	addGroup(root, "Write a tree:", newInit(), newFmt(), newEvalCommand())
 
 	addGroup(root, "Change a cluster:", newPlanCommand(), newApplyCommand(), newPruneCommand(), newDeleteCommand())
 

@@ -22,8 +22,8 @@ type habit struct {
 func habits() []habit {
 	const notAField = "Argument or block definition required"
 	return []habit{
-		{notAField, `^\s*([\w-]+)\s*:`, `HCL sets a field with "=", not ":"`, `write $1 = …`},
-		{notAField, `^\s*([\w-]+)\.([\w-]+)\S*\s*[={]`, `a field's name cannot be a path`, `write a block, $1 "$2" { … }, or an object, $1 = { $2 = … }`},
+		{notAField, `(?:^|{)\s*([\w-]+)\s*:`, `HCL sets a field with "=", not ":"`, `write $1 = …`},
+		{notAField, `(?:^|{)\s*([\w-]+)\.([\w-]+)\S*\s*[={]`, `a field's name cannot be a path`, `write a block, $1 "$2" { … }, or an object, $1 = { $2 = … }`},
 		{"", `^(<{7}|={7}|>{7})`, `this is the marker of a merge conflict`, `keep one side of the conflict, and remove the markers`},
 		{notAField, `^\s*}`, `this "}" closes nothing`, `remove it, or add the "{" that is missing above`},
 		{"Invalid argument name", `^\s*("[^"]*")`, `a name in a block cannot be quoted`, `remove the quotes, or set the field in an object: name = { $1 = … }`},

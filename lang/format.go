@@ -1,0 +1,45 @@
+package lang
+
+import (
+	"bytes"
+	"path"
+
+	"cuelang.org/go/cue/format"
+
+	"podc.dev/podc/diag"
+	"podc.dev/podc/lang/internal/hcl"
+	"podc.dev/podc/lang/internal/model"
+)
+
+// Format returns a file in the canonical layout of its language, which is HCL
+// if its name ends in .hcl and otherwise CUE. A byte order mark and Windows
+// line endings are kept. A file that does not parse gives a diagnostic instead.
+func Format(name string, text []byte) ([]byte, diag.List) {
+	if len(text) > model.MaxFileSize {
+		return nil, diag.List{diag.Errorf(diag.Limit, diag.Range{File: name}, "the file is larger than %d MiB", model.MaxFileSize>>20).
+			WithHelp("split it into several files")}
+	}
+	layout := formatCUE
+	if path.Ext(name) == ".hcl" {
+		layout = hcl.Format
+	}
+	formatted, problems := layout(name, clean(text))
+	if problems != nil {
+		return nil, problems
+	}
+	if first, _, _ := bytes.Cut(text, []byte("\n")); bytes.HasSuffix(first, []byte("\r")) {
+		formatted = bytes.ReplaceAll(formatted, []byte("\n"), []byte("\r\n"))
+	}
+	if mark := []byte("\uFEFF"); bytes.HasPrefix(text, mark) {
+		formatted = append(mark, formatted...)
+	}
+	return formatted, nil
+}
+
+func formatCUE(name string, text []byte) ([]byte, diag.List) {
+	formatted, err := format.Source(text)
+	if err != nil {
+		return nil, diag.List{diag.Errorf(diag.Syntax, diag.Range{File: name}, "%v", err)}
+	}
+	return formatted, nil
+}
