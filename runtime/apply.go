@@ -116,7 +116,7 @@ func (p *pass) result(plan *Plan) (result *Result, unfinished []object.Ref, err 
 	result = &Result{Results: make([]ObjectResult, len(p.steps)), Prune: plan.Prune, Warnings: plan.Warnings, Revision: p.set.revision}
 	var failed, blocked []object.Ref
 	for i, s := range p.steps {
-		r := ObjectResult{Ref: s.Ref, App: s.App, Phase: s.phase, Actions: append([]Action{}, s.did...), Drifted: s.drifted}
+		r := ObjectResult{Ref: s.Ref, App: s.App, Phase: s.phase, Actions: append([]Action{}, s.did...), Drifted: s.drifted, Fields: s.fields}
 		switch s.phase {
 		case PhaseFailed:
 			r.Error, failed, unfinished = s.message, append(failed, s.Ref), append(unfinished, s.Ref)

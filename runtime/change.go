@@ -57,6 +57,8 @@ type Change struct {
 	// Drifted says that a field that podc sets was changed, or the object
 	// deleted, by someone else.
 	Drifted bool `json:"drifted"`
+	// Fields lists, as JSON pointers, the fields in which a drifted object differs from the tree.
+	Fields []string `json:"fields,omitempty"`
 	// DriftOnly says that the tree has not changed the object, so the change only mends drift.
 	DriftOnly bool `json:"driftOnly,omitempty"`
 	// Diff holds the hunks of a unified diff of YAML, with no file header, and

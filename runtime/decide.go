@@ -25,6 +25,8 @@ type decision struct {
 	note    string
 	refusal *Refusal
 	drifted bool
+	// fields are those in which a drifted object differs.
+	fields []string
 	// borrowed marks a Namespace that exists, is not podc's, and is used as it is.
 	borrowed bool
 	// unsure says that the action stands only until the server has been asked.
@@ -114,7 +116,8 @@ func decide(d *desired, in intent, seen observed, cluster string, options Option
 			break
 		}
 		// Another version names its fields differently, so its digest says nothing.
-		to.action, to.unsure, to.drifted = ActionUpdate, true, !intact && record.Live != "" && record.Version == kube.VersionOf(live)
+		edited := !intact && record.Live != "" && record.Version == kube.VersionOf(live)
+		to.action, to.unsure, to.drifted = ActionUpdate, true, edited || applied && in.filled.Changed
 	}
 	return to
 }
@@ -172,7 +175,7 @@ func (s *step) waitsForSource() bool {
 func (p *pass) change(s *step) Change {
 	return Change{
 		Ref: s.Ref, App: s.App, Action: s.action, Stage: p.stageName(s.stage),
-		Drifted: s.drifted, Unverified: s.unverified, Note: s.note,
+		Drifted: s.drifted, Fields: s.fields, Unverified: s.unverified, Note: s.note,
 		DriftOnly: s.drifted && s.record.Fingerprint == s.fingerprint && s.action != ActionReplace,
 	}
 }

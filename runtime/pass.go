@@ -16,8 +16,12 @@ import (
 	"podc.dev/podc/runtime/internal/state"
 )
 
-// workers bounds the objects that have a request in flight.
-const workers = 16
+const (
+	// workers bounds the objects that have a request in flight.
+	workers = 16
+	// A pass over a few instances reads up to this many objects by name, and lists no other's.
+	fewObjects = 200
+)
 
 // pass is one Plan or Apply.
 type pass struct {
@@ -136,7 +140,11 @@ func (p *pass) survey(ctx context.Context) error {
 	for i, s := range p.steps {
 		targets[i] = s.target()
 	}
-	seen, err := p.client.Observe(ctx, targets)
+	observe := p.client.Observe
+	if len(p.options.Apps) > 0 && len(targets) <= fewObjects {
+		observe = p.client.ObserveEach
+	}
+	seen, err := observe(ctx, targets)
 	if err != nil {
 		return err
 	}

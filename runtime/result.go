@@ -34,6 +34,8 @@ type ObjectResult struct {
 	// Actions is empty when nothing was written.
 	Actions []Action `json:"actions"`
 	Drifted bool     `json:"drifted"`
+	// Fields lists, as JSON pointers, the fields in which a drifted object differed from the tree.
+	Fields []string `json:"fields,omitempty"`
 	// Blocked says what a blocked object waits for, and Error why one failed.
 	Blocked string `json:"blocked"`
 	Error   string `json:"error"`

@@ -11,6 +11,7 @@ import (
 	"podc.dev/podc/runtime/internal/fields"
 	"podc.dev/podc/runtime/internal/health"
 	"podc.dev/podc/runtime/internal/kube"
+	"podc.dev/podc/runtime/internal/late"
 	"podc.dev/podc/runtime/internal/lease"
 	"podc.dev/podc/runtime/internal/state"
 )
@@ -35,18 +36,39 @@ func (e *Engine) Status(ctx context.Context, set *object.Set) (*Status, error) {
 	status := p.summary(inventory)
 	// Who is writing is a courtesy, which a reader may lack the right to.
 	status.Holder, _ = lease.Holder(ctx, e.client, set.Cluster)
-	evidence, places := health.NewEvidence(e.client), make([]int, len(p.objects))
-	for i := range places {
-		places[i] = i
+	status.Objects, err = e.judge(ctx, p, p.objects, seen, inventory)
+	return status, err
+}
+
+// judge gives the status of some objects of a set, which are in apply order.
+func (e *Engine) judge(ctx context.Context, set *prepared, objects []*desired, seen kube.Snapshot, inventory *state.Inventory) ([]ObjectStatus, error) {
+	var secrets []*object.Object
+	places := make([]int, len(objects))
+	for i, d := range objects {
+		if places[i] = i; len(d.Late) > 0 {
+			secrets = append(secrets, d.Object)
+		}
 	}
-	return status, parallel.Each(workers, places, func(i int) error {
-		d := p.objects[i]
+	statuses, evidence := make([]ObjectStatus, len(objects)), health.NewEvidence(e.client)
+	err := parallel.Each(workers, places, func(i int) error {
 		var o observed
-		o.see(seen.Get(d.Ref))
-		o.record, o.recorded = inventory.Get(d.Ref)
-		status.Objects[i] = d.status(ctx, o, set.Cluster.Name, evidence)
+		o.see(seen.Get(objects[i].Ref))
+		o.record, o.recorded = inventory.Get(objects[i].Ref)
+		statuses[i] = objects[i].status(ctx, o, set.Cluster.Name, evidence)
 		return nil
 	})
+	filler := late.New(e.client, secrets, nil)
+	for i, d := range objects {
+		if live := seen.Live[d.Ref]; len(d.Late) > 0 && d.invalid == nil && statuses[i].Owned && !statuses[i].Pending {
+			record, _ := inventory.Get(d.Ref)
+			body := d.bodyFor(live)
+			// Where a recipe cannot be followed, for want of a key say, the digest has the last word.
+			if filled, err := filler.Fill(ctx, d.Object, body, live, record); err == nil {
+				statuses[i].Drifted = filled.Changed || statuses[i].Drifted && !looksLike(live, withoutServerFields(body))
+			}
+		}
+	}
+	return statuses, err
 }
 
 func (p *prepared) targets() []kube.Target {
@@ -57,13 +79,13 @@ func (p *prepared) targets() []kube.Target {
 	return targets
 }
 
-// summary returns a status with all that the inventory alone can tell, and room for the objects.
+// summary returns a status with all that the inventory alone can tell.
 func (p *prepared) summary(inventory *state.Inventory) *Status {
 	summary := inventory.Summary()
 	status := &Status{
 		Cluster: p.Cluster.Name, Revision: p.revision, AppliedRevision: summary.Revision, AppliedAt: summary.AppliedAt,
 		Stage: summary.Rollout.Stage, SoakingSince: summary.Rollout.HealthySince,
-		Objects: make([]ObjectStatus, len(p.objects)), Stale: []StaleRecord{},
+		Stale: []StaleRecord{},
 	}
 	for _, record := range inventory.Records() {
 		if p.byRef[record.Ref] == nil {
@@ -95,7 +117,9 @@ func (d *desired) status(ctx context.Context, seen observed, cluster string, evi
 	}
 	s.Pending = s.Pending || !s.Owned
 	// A field that was changed and changed back, or that a running pass has just written, has not drifted.
-	s.Drifted = record.Live != "" && record.Version == kube.VersionOf(live) && record.Live != d.digest(live) && !d.looksApplied(live)
+	s.Drifted = record.Live != "" && record.Version == kube.VersionOf(live) && record.Live != d.digest(live) &&
+		(len(d.Late) > 0 || !looksLike(live, d.bodyFor(live)))
+	s.Drifted = s.Drifted || d.isSecret() && !s.Pending && !sameValues(d, d.bodyFor(live), live)
 	if verdict := d.health(live); verdict.State != health.Ready && !evidence.AwaitsConsumer(ctx, live) {
 		s.Health, s.Message, s.Causes = HealthProgressing, verdict.Message, evidence.Causes(ctx, live)
 		if verdict.State == health.Failed {
@@ -105,15 +129,10 @@ func (d *desired) status(ctx context.Context, seen observed, cluster string, evi
 	return s
 }
 
-// looksApplied compares an object with the tree locally. A late value cannot be compared.
-func (d *desired) looksApplied(live map[string]any) bool {
-	if len(d.Late) > 0 {
-		return false
-	}
+// looksLike reports whether live has all that body says, as far as can be told without the server.
+func looksLike(live, body map[string]any) bool {
 	// With no managers, the merge drops nothing: what podc adds at apply stays.
 	bare := fields.Content(live)
-	delete(bare, "status")
-	body := d.bodyFor(live)
-	delete(body, "status")
-	return fields.Same(bare, fields.Merge(bare, body))
+	merged := fields.Merge(bare, body)
+	return fields.Same(bare, merged)
 }

@@ -96,6 +96,9 @@ func (s *step) settle(preview map[string]any) {
 		s.action, s.drifted = ActionUnchanged, false
 		s.reclaim = !s.unverified && s.digest(preview) != s.digest(s.live)
 	}
+	if s.drifted {
+		s.fields = fields.Differences(s.live, preview)
+	}
 }
 
 // guess stands in for the server.

@@ -3,9 +3,11 @@ package kube
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
+	"slices"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -89,13 +91,21 @@ func (f *follower) tellAll(ctx context.Context, items []map[string]any, err erro
 	if IsNoKind(err) || apierrors.IsNotFound(err) {
 		err = nil
 	}
-	byRef := make(map[object.Ref]map[string]any, len(items))
-	for _, item := range items {
-		byRef[object.RefOf(item)] = item
-	}
+	found := index(items)
 	for _, t := range f.targets {
-		f.tell(t.Ref, byRef[t.Ref], err)
+		f.tell(t.Ref, found(t.Ref), err)
 	}
+}
+
+// refOf gives the target that an object is, even if that has a namespace which the object's kind has not.
+func (f *follower) refOf(live map[string]any) object.Ref {
+	ref := object.RefOf(live)
+	if _, wanted := f.told[ref]; !wanted && ref.Namespace == "" {
+		if i := slices.IndexFunc(f.targets, func(t Target) bool { return t.Ref.Name == ref.Name }); i >= 0 {
+			return f.targets[i].Ref
+		}
+	}
+	return ref
 }
 
 func (f *follower) tell(ref object.Ref, live map[string]any, err error) {
@@ -137,16 +147,16 @@ func (f *follower) watch(ctx context.Context, r Resource, q Query, since string)
 			Object map[string]any
 		}
 		switch err := decoder.Decode(&event); {
-		case err == io.EOF && time.Since(started) > pollInterval:
+		case errors.Is(err, io.EOF) && time.Since(started) > pollInterval:
 			return since, nil
 		case err != nil:
 			return "", err
 		case event.Type == "" || event.Type == "ERROR":
 			return "", fmt.Errorf("the watch of %s ended", r.Plural)
 		case event.Type == "DELETED":
-			f.tell(object.RefOf(event.Object), nil, nil)
+			f.tell(f.refOf(event.Object), nil, nil)
 		case event.Type != "BOOKMARK":
-			f.tell(object.RefOf(event.Object), event.Object, nil)
+			f.tell(f.refOf(event.Object), event.Object, nil)
 		}
 		since = ResourceVersion(event.Object)
 	}

@@ -3,6 +3,7 @@ package kube
 import (
 	"context"
 	"fmt"
+	"slices"
 	"sync"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -39,11 +40,20 @@ const readers = 8
 // Observe reads objects with one list per kind. Where RBAC denies that, it
 // lists by namespace, and where it denies that too, gets each object.
 func (c *Client) Observe(ctx context.Context, targets []Target) (Snapshot, error) {
+	return c.observe(ctx, groupBy(targets, Target.Kind))
+}
+
+// ObserveEach is Observe with a request for each object, which is cheaper for a few among many.
+func (c *Client) ObserveEach(ctx context.Context, targets []Target) (Snapshot, error) {
+	return c.observe(ctx, slices.Collect(slices.Chunk(targets, 1)))
+}
+
+func (c *Client) observe(ctx context.Context, groups [][]Target) (Snapshot, error) {
 	if _, err := c.catalog(ctx); err != nil {
 		return Snapshot{}, err
 	}
 	o := observation{client: c, seen: Snapshot{map[object.Ref]map[string]any{}, map[object.Ref]error{}}}
-	err := parallel.Each(readers, groupBy(targets, Target.Kind), func(targets []Target) error {
+	err := parallel.Each(readers, groups, func(targets []Target) error {
 		r, err := c.Nearest(ctx, targets[0].Ref, targets[0].Version)
 		if err == nil {
 			return o.read(ctx, r, targets)
@@ -98,18 +108,30 @@ func scope(targets []Target) (q Query, parts [][]Target) {
 }
 
 func (o *observation) note(targets []Target, items []map[string]any, err error) {
-	byRef := make(map[object.Ref]map[string]any, len(items))
-	for _, item := range items {
-		byRef[object.RefOf(item)] = item
-	}
+	found := index(items)
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	for _, t := range targets {
 		if err != nil {
 			o.seen.Failed[t.Ref] = fmt.Errorf("cannot read %s: %w", t.Ref, err)
-		} else if live := byRef[t.Ref]; live != nil {
+		} else if live := found(t.Ref); live != nil {
 			o.seen.Live[t.Ref] = live
 		}
+	}
+}
+
+// index finds objects by ref. The compiler gives a namespace to a kind that it
+// has no schema for, and the server ignores that if the kind has none.
+func index(items []map[string]any) func(object.Ref) map[string]any {
+	byRef := make(map[object.Ref]map[string]any, len(items))
+	for _, item := range items {
+		byRef[object.RefOf(item)] = item
+	}
+	return func(ref object.Ref) map[string]any {
+		if byRef[ref] == nil {
+			ref.Namespace = ""
+		}
+		return byRef[ref]
 	}
 }
 
