@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"sync"
 
@@ -107,31 +106,38 @@ func (p *prepared) choose(apps []object.Instance) ([]*desired, error) {
 	if len(apps) == 0 {
 		return p.objects, nil
 	}
-	known, namespaces := map[string]bool{}, map[string]bool{}
+	known, wanted, namespaces := map[object.Instance]bool{}, map[object.Instance]bool{}, map[string]bool{}
 	for _, app := range p.Apps {
-		known[app.Instance.String()] = true
+		known[app.Instance] = true
 	}
-	wanted := map[object.Instance]bool{}
 	for _, app := range apps {
 		wanted[app] = true
 	}
 	for _, d := range p.objects {
-		if wanted[d.App] {
-			known[d.App.String()], namespaces[d.Ref.Namespace] = true, true
+		if known[d.App] = true; wanted[d.App] {
+			namespaces[d.Ref.Namespace] = true
 		}
 	}
 	for _, app := range apps {
-		if known[app.String()] {
-			continue
+		if !known[app] {
+			return nil, unknownInstance(app, known)
 		}
-		if near, ok := suggest.Nearest(app.String(), slices.Sorted(maps.Keys(known))); ok {
-			return nil, fmt.Errorf("the tree has no instance %s: did you mean %s?", app, near)
-		}
-		return nil, fmt.Errorf("the tree has no instance %s", app)
 	}
 	return slices.DeleteFunc(slices.Clone(p.objects), func(d *desired) bool {
 		return !wanted[d.App] && (!d.isNamespace() || !namespaces[d.Ref.Name])
 	}), nil
+}
+
+func unknownInstance(app object.Instance, known map[object.Instance]bool) error {
+	var names []string
+	for instance := range known {
+		names = append(names, instance.String())
+	}
+	slices.Sort(names)
+	if near, ok := suggest.Nearest(app.String(), names); ok {
+		return fmt.Errorf("the tree has no instance %s: did you mean %s?", app, near)
+	}
+	return fmt.Errorf("the tree has no instance %s", app)
 }
 
 // survey reads the cluster and decides every step.
