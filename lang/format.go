@@ -7,8 +7,8 @@ import (
 	"cuelang.org/go/cue/format"
 
 	"podc.dev/podc/diag"
+	"podc.dev/podc/internal/model"
 	"podc.dev/podc/lang/internal/hcl"
-	"podc.dev/podc/lang/internal/model"
 )
 
 // Format returns a file in the canonical layout of its language, which is HCL

@@ -2,7 +2,7 @@ package lang
 
 import (
 	"podc.dev/podc/diag"
-	"podc.dev/podc/lang/internal/model"
+	"podc.dev/podc/internal/model"
 )
 
 // Options say what to load.

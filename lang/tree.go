@@ -6,7 +6,7 @@ import (
 	"errors"
 
 	"podc.dev/podc/diag"
-	"podc.dev/podc/lang/internal/model"
+	"podc.dev/podc/internal/model"
 )
 
 // Cache keeps work from one run for the next. The zero value is ready for use.

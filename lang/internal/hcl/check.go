@@ -7,7 +7,7 @@ import (
 	"strconv"
 
 	"podc.dev/podc/diag"
-	"podc.dev/podc/lang/internal/model"
+	"podc.dev/podc/internal/model"
 )
 
 // checker checks values against shapes, and fills in defaults.

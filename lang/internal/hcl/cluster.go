@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"podc.dev/podc/diag"
-	"podc.dev/podc/lang/internal/model"
+	"podc.dev/podc/internal/model"
 	"podc.dev/podc/object"
 )
 

@@ -2,7 +2,7 @@ package hcl
 
 import (
 	"podc.dev/podc/diag"
-	"podc.dev/podc/lang/internal/model"
+	"podc.dev/podc/internal/model"
 )
 
 // NewContract joins the files of a contract. The result can be used in spite of the mistakes.

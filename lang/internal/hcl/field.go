@@ -8,7 +8,7 @@ import (
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 
 	"podc.dev/podc/diag"
-	"podc.dev/podc/lang/internal/model"
+	"podc.dev/podc/internal/model"
 )
 
 // field is an attribute or a block. An attribute whose value is an object with

@@ -22,7 +22,7 @@ import (
 	"github.com/hashicorp/hcl/v2/hclwrite"
 
 	"podc.dev/podc/diag"
-	"podc.dev/podc/lang/internal/model"
+	"podc.dev/podc/internal/model"
 )
 
 // File is a parsed file.

@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"podc.dev/podc/diag"
-	"podc.dev/podc/lang/internal/model"
+	"podc.dev/podc/internal/model"
 )
 
 func (m *module) fulfilments(r *run) *splitter {

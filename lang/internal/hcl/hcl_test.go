@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"podc.dev/podc/diag"
-	"podc.dev/podc/lang/internal/model"
+	"podc.dev/podc/internal/model"
 )
 
 func parse(t testing.TB, text string) []*File {

@@ -8,7 +8,7 @@ import (
 	"github.com/zclconf/go-cty/cty"
 
 	"podc.dev/podc/diag"
-	"podc.dev/podc/lang/internal/model"
+	"podc.dev/podc/internal/model"
 )
 
 const (

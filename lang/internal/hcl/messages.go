@@ -9,8 +9,8 @@ import (
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 
 	"podc.dev/podc/diag"
+	"podc.dev/podc/internal/model"
 	"podc.dev/podc/internal/suggest"
-	"podc.dev/podc/lang/internal/model"
 	"podc.dev/podc/object"
 )
 

@@ -4,8 +4,8 @@ import (
 	"slices"
 
 	"podc.dev/podc/diag"
+	"podc.dev/podc/internal/model"
 	"podc.dev/podc/internal/suggest"
-	"podc.dev/podc/lang/internal/model"
 )
 
 // The predeclared names of each place.

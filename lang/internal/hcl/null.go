@@ -4,7 +4,7 @@ import (
 	"maps"
 	"strconv"
 
-	"podc.dev/podc/lang/internal/model"
+	"podc.dev/podc/internal/model"
 )
 
 // unset is the null of an optional field that has no value. Unlike a null that

@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"podc.dev/podc/diag"
-	"podc.dev/podc/lang/internal/model"
+	"podc.dev/podc/internal/model"
 )
 
 // program is the files of a tree, a module or a contract, which share their locals.

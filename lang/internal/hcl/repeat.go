@@ -4,7 +4,7 @@ import (
 	"encoding/json"
 
 	"podc.dev/podc/diag"
-	"podc.dev/podc/lang/internal/model"
+	"podc.dev/podc/internal/model"
 )
 
 // conditional evaluates a block that has when or for_each. While either is not

@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"podc.dev/podc/diag"
-	"podc.dev/podc/lang/internal/model"
+	"podc.dev/podc/internal/model"
 )
 
 // schema is the blocks of one name: options, facts or with.

@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"podc.dev/podc/diag"
-	"podc.dev/podc/lang/internal/model"
+	"podc.dev/podc/internal/model"
 )
 
 // part is what one block or attribute says of an instance or of a fulfilment.

@@ -5,7 +5,7 @@ import (
 	"strconv"
 
 	"podc.dev/podc/diag"
-	"podc.dev/podc/lang/internal/model"
+	"podc.dev/podc/internal/model"
 )
 
 func (m *module) Trace(path ...string) model.Origin {

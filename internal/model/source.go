@@ -23,6 +23,19 @@ type Read struct {
 	Provides string
 	// InFulfilment is set wherever `needs` means a fulfilment's own needs.
 	InFulfilment bool
+	// Guarded is set where the text allows for the value's absence, as in `vars.x != _|_`.
+	Guarded bool
+}
+
+// ReferenceOf returns the reference that a read spells out in full.
+func ReferenceOf(read Read) (object.Provider, bool) {
+	switch path := read.Path; {
+	case len(path) == 3 && path[0] == "apps":
+		return object.Provider{Instance: object.Instance{Module: path[1], Key: path[2]}}, true
+	case len(path) == 3 && path[0] == "impl":
+		return object.Provider{Contract: path[1], Impl: path[2]}, true
+	}
+	return object.Provider{}, false
 }
 
 // Cluster is the cluster files of one tree, in one language. Its scope has vars,
