@@ -11,6 +11,7 @@ import (
 	"podc.dev/podc/runtime/internal/health"
 	"podc.dev/podc/runtime/internal/kube"
 	"podc.dev/podc/runtime/internal/late"
+	"podc.dev/podc/runtime/internal/lease"
 	"podc.dev/podc/runtime/internal/state"
 )
 
@@ -36,7 +37,7 @@ func (e *Engine) Apply(ctx context.Context, set *object.Set, options Options) (*
 		return nil, &RefusedError{refusals}
 	}
 
-	held, inventory, err := e.lock(ctx, set, p.emit)
+	held, inventory, err := e.lock(ctx, set, lease.Claim{Revision: p.set.revision, Narrow: len(p.options.Apps) > 0}, p.emit)
 	if err != nil {
 		return nil, err
 	}

@@ -39,7 +39,7 @@ func (e *Engine) Delete(ctx context.Context, set *object.Set, options DeleteOpti
 		return nil, errors.New("delete takes either one object or one instance")
 	}
 	emit := e.stamped(options.Progress)
-	return e.withInventory(ctx, set, options.Confirm, emit, func(ctx context.Context, held *lease.Lease, inventory *state.Inventory) (*PruneReport, error) {
+	return e.withInventory(ctx, set, options.Confirm, emit, func(ctx context.Context, held *lease.Hold, inventory *state.Inventory) (*PruneReport, error) {
 		s := e.newSweep(set, inventory, &object.Prune{Mode: set.Policy.Prune.Mode, AllowEmpty: true}, options.IncludeRetained)
 		if err := s.aim(set, options); err != nil {
 			return nil, err

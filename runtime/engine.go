@@ -19,6 +19,7 @@ import (
 
 	"podc.dev/podc/object"
 	"podc.dev/podc/runtime/internal/kube"
+	"podc.dev/podc/runtime/internal/lease"
 )
 
 // Config says which cluster an engine works on.
@@ -37,13 +38,15 @@ type Config struct {
 }
 
 // Engine plans and applies sets on one cluster. It may be kept for long, and
-// is safe for concurrent use.
+// is safe for concurrent use. Writing passes on one cluster name take turns,
+// except that those with Options.Apps run alongside others of the same revision.
 type Engine struct {
 	client  *kube.Client
 	context string
 	holder  string
 	clock   clock.WithTicker
 	last    atomic.Pointer[prepared]
+	leases  lease.Pool
 }
 
 // New returns an engine. It sends nothing.

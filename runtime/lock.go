@@ -11,28 +11,23 @@ import (
 	"podc.dev/podc/runtime/internal/state"
 )
 
-// lock takes a set's Lease, and then reads its inventory.
-func (e *Engine) lock(ctx context.Context, set *object.Set, emit func(Event)) (*lease.Lease, *state.Inventory, error) {
-	held, err := lease.Acquire(ctx, e.client, lease.Config{Cluster: set.Cluster, Holder: e.holder, Waiting: func(holder string) {
-		emit(Event{Type: EventNotice, Message: fmt.Sprintf("waiting for %s, who holds the Lease of cluster %q", holder, set.Cluster.Name)})
-	}})
+// lock takes a set's Lease, or joins the passes that hold it, and gives its inventory.
+func (e *Engine) lock(ctx context.Context, set *object.Set, claim lease.Claim, emit func(Event)) (*lease.Hold, *state.Inventory, error) {
+	held, err := e.leases.Hold(ctx, e.client, lease.Config{Cluster: set.Cluster, Holder: e.holder, Waiting: func(holder string) {
+		emit(Event{Type: EventNotice, Message: fmt.Sprintf("waiting for %s, which holds the Lease of cluster %q", holder, set.Cluster.Name)})
+	}}, claim)
 	if err != nil {
 		return nil, nil, err
 	}
-	inventory, err := state.Load(held.Context(), e.client, set.Cluster)
-	if err != nil {
-		held.Release()
-		return nil, nil, err
-	}
-	return held, inventory, nil
+	return held, held.Inventory, nil
 }
 
 // withInventory runs a sweep, under the Lease if it writes.
 func (e *Engine) withInventory(ctx context.Context, set *object.Set, writes bool, emit func(Event),
-	do func(context.Context, *lease.Lease, *state.Inventory) (*PruneReport, error),
+	do func(context.Context, *lease.Hold, *state.Inventory) (*PruneReport, error),
 ) (*PruneReport, error) {
-	if want := set.Cluster.Context; want != "" && e.context != "" && want != e.context {
-		return nil, fmt.Errorf("this tree is for the context %q (cluster.context), and the current one is %q: pass --context %[1]s", want, e.context)
+	if err := e.checkContext(set); err != nil {
+		return nil, err
 	}
 	if !writes {
 		inventory, err := state.Load(ctx, e.client, set.Cluster)
@@ -41,7 +36,7 @@ func (e *Engine) withInventory(ctx context.Context, set *object.Set, writes bool
 		}
 		return do(ctx, nil, inventory)
 	}
-	held, inventory, err := e.lock(ctx, set, emit)
+	held, inventory, err := e.lock(ctx, set, lease.Claim{}, emit)
 	if err != nil {
 		return nil, err
 	}

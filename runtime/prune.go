@@ -37,7 +37,7 @@ type PruneOptions struct {
 // both its report and an error.
 func (e *Engine) Prune(ctx context.Context, set *object.Set, options PruneOptions) (*PruneReport, error) {
 	emit := e.stamped(options.Progress)
-	return e.withInventory(ctx, set, options.Confirm, emit, func(ctx context.Context, held *lease.Lease, inventory *state.Inventory) (*PruneReport, error) {
+	return e.withInventory(ctx, set, options.Confirm, emit, func(ctx context.Context, held *lease.Hold, inventory *state.Inventory) (*PruneReport, error) {
 		s := e.newSweep(set, inventory, options.Policy, options.IncludeRetained)
 		if err := s.narrow(options.Only); err != nil {
 			return nil, err
@@ -107,7 +107,7 @@ func (e *Engine) planPrune(ctx context.Context, set *object.Set, inventory *stat
 
 // applyPrune ends an Apply, of which the unfinished objects failed or are
 // blocked. It saves the inventory.
-func (e *Engine) applyPrune(held *lease.Lease, set *object.Set, inventory *state.Inventory, options Options,
+func (e *Engine) applyPrune(held *lease.Hold, set *object.Set, inventory *state.Inventory, options Options,
 	planned *PruneReport, unfinished []object.Ref, emit func(Event),
 ) (*PruneReport, error) {
 	failed := settle(set, inventory, options, unfinished)

@@ -98,7 +98,7 @@ func (s *sweep) report() *PruneReport {
 }
 
 // carry deletes what was judged, drops the records of what is gone, and saves.
-func (s *sweep) carry(held *lease.Lease, noWait bool, timeout time.Duration, emit func(Event)) (*PruneReport, error) {
+func (s *sweep) carry(held *lease.Hold, noWait bool, timeout time.Duration, emit func(Event)) (*PruneReport, error) {
 	ctx := held.Context()
 	if s.refused != nil {
 		return s.report(), errors.Join(&RefusedError{Refusals: []Refusal{*s.refused}}, saveAtEnd(ctx, s.inventory))

@@ -33,24 +33,23 @@ func recordBindings(inventory *state.Inventory, set *object.Set, options Options
 	inPass := func(need object.Need) bool {
 		return len(options.Apps) == 0 || slices.Contains(options.Apps, need.Instance)
 	}
-	summary := inventory.Summary()
-
-	bound := map[object.Need]object.Provider{}
-	maps.Copy(bound, summary.Bound)
-	maps.DeleteFunc(bound, func(need object.Need, _ object.Provider) bool { return inPass(need) })
-	for _, binding := range set.Bindings {
-		if inPass(binding.Need) {
-			bound[binding.Need] = binding.Provider
-		}
-	}
-
 	moves := movesOf(inventory, set, options)
-	stateful := slices.DeleteFunc(slices.Clone(summary.Stateful), func(b rebind.Binding) bool {
-		return inPass(b.Need) || slices.ContainsFunc(moves, func(move rebind.Move) bool { return move.From == b })
-	})
-	stateful = append(stateful, slices.DeleteFunc(rebind.Bindings(set), func(b rebind.Binding) bool { return !inPass(b.Need) })...)
-	slices.SortFunc(stateful, func(a, b rebind.Binding) int { return a.Need.Compare(b.Need) })
+	inventory.UpdateSummary(func(summary *state.Summary) {
+		bound := map[object.Need]object.Provider{}
+		maps.Copy(bound, summary.Bound)
+		maps.DeleteFunc(bound, func(need object.Need, _ object.Provider) bool { return inPass(need) })
+		for _, binding := range set.Bindings {
+			if inPass(binding.Need) {
+				bound[binding.Need] = binding.Provider
+			}
+		}
 
-	summary.Bound, summary.Stateful = bound, stateful
-	inventory.SetSummary(summary)
+		stateful := slices.DeleteFunc(slices.Clone(summary.Stateful), func(b rebind.Binding) bool {
+			return inPass(b.Need) || slices.ContainsFunc(moves, func(move rebind.Move) bool { return move.From == b })
+		})
+		stateful = append(stateful, slices.DeleteFunc(rebind.Bindings(set), func(b rebind.Binding) bool { return !inPass(b.Need) })...)
+		slices.SortFunc(stateful, func(a, b rebind.Binding) int { return a.Need.Compare(b.Need) })
+
+		summary.Bound, summary.Stateful = bound, stateful
+	})
 }

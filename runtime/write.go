@@ -53,6 +53,11 @@ func (r *run) write(ctx context.Context, s *step) (end outcome, ok bool) {
 			if s.announced {
 				r.written(s, planned)
 			}
+			if s.filled.Fresh {
+				if err := r.inventory.Save(ctx); err != nil {
+					return failed("%v", err), false
+				}
+			}
 			return outcome{}, true
 		case r.options.Saved != nil && s.changes() && s.action != planned && !s.announced:
 			return failed("it has changed since the plan was saved: %s", planAgain), false

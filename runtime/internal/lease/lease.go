@@ -46,10 +46,9 @@ type Lease struct {
 	// token tells two holders of the same name apart.
 	token string
 
-	ctx     context.Context
-	stop    context.CancelCauseFunc
-	release context.CancelFunc
-	done    chan struct{}
+	ctx  context.Context
+	stop context.CancelCauseFunc
+	done chan struct{}
 
 	mu     sync.Mutex
 	stored map[string]any
@@ -77,16 +76,14 @@ func Acquire(ctx context.Context, client *kube.Client, config Config) (*Lease, e
 		}
 		return nil, err
 	}
-	l.ctx, l.stop = context.WithCancelCause(ctx)
+	// An interrupted pass still saves its state, so the Lease lasts until Release.
+	l.ctx, l.stop = context.WithCancelCause(context.WithoutCancel(ctx))
 	l.expiry = time.AfterFunc(l.remaining(since), func() { l.lose("it could not be renewed in time") })
-	// An interrupted pass still saves its state, so renewing goes on until Release.
-	renewing, release := context.WithCancel(context.WithoutCancel(ctx))
-	l.release = release
-	go l.keep(renewing)
+	go l.keep(l.ctx)
 	return l, nil
 }
 
-// Context ends when the Lease is lost or released, or with Acquire's context.
+// Context ends when the Lease is lost or released.
 func (l *Lease) Context() context.Context { return l.ctx }
 
 func (l *Lease) lose(why string) { l.stop(fmt.Errorf("%w: %s; run the command again", ErrLost, why)) }
@@ -104,9 +101,8 @@ func (l *Lease) keep(ctx context.Context) {
 			return
 		case <-time.After(l.config.Duration / 6):
 		}
-		if errors.Is(l.Renew(ctx), ErrLost) {
-			return
-		}
+		// One that fails is tried again, until the Lease expires.
+		_ = l.Renew(ctx)
 	}
 }
 
@@ -145,10 +141,9 @@ func (l *Lease) Renew(ctx context.Context) error {
 
 // Release frees the Lease at once, even after an interrupt. If that fails, it lapses.
 func (l *Lease) Release() {
-	l.release()
+	l.stop(nil)
 	<-l.done
 	l.expiry.Stop()
-	l.stop(context.Canceled)
 	l.free(l.ctx)
 }
 

@@ -8,15 +8,15 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"podc.dev/podc/internal/data"
+	"podc.dev/podc/internal/stored"
 	"podc.dev/podc/object"
 	"podc.dev/podc/runtime/internal/kube"
-	"podc.dev/podc/runtime/internal/state"
 )
 
 const annotationToken = "podc.dev/token"
 
 func refOf(cluster object.Cluster) object.Ref {
-	return object.Ref{Group: "coordination.k8s.io", Kind: "Lease", Namespace: cluster.StateNamespace, Name: state.Name(cluster.Name)}
+	return object.Ref{Group: "coordination.k8s.io", Kind: "Lease", Namespace: cluster.StateNamespace, Name: stored.Name(cluster.Name)}
 }
 
 // vacant returns the Lease with no holder, as an update of live if there is one.
@@ -25,7 +25,7 @@ func vacant(cluster object.Cluster, live map[string]any) map[string]any {
 	body := map[string]any{"apiVersion": ref.Group + "/v1", "kind": ref.Kind, "metadata": data.CloneMap(data.Map(live, "metadata"))}
 	metadata := data.Map(body, "metadata")
 	metadata["namespace"], metadata["name"] = ref.Namespace, ref.Name
-	data.Ensure(metadata, "labels")[state.Label] = cluster.Name
+	data.Ensure(metadata, "labels")[stored.Label] = cluster.Name
 	delete(data.Map(metadata, "annotations"), annotationToken)
 	return body
 }

@@ -230,6 +230,6 @@ func (t twins) twin(c *Candidate) (object.Ref, bool) {
 	if ref, ok := t.byUID[kube.UID(c.Live)]; ok {
 		return ref, true
 	}
-	ref, ok := t.byName[c.Record.Ref]
+	ref, ok := t.byName[object.RefOf(c.Live)]
 	return ref, ok
 }

@@ -12,6 +12,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"podc.dev/podc/internal/data"
@@ -300,4 +301,22 @@ func TestSops(t *testing.T) {
 	t.Setenv("PATH", t.TempDir())
 	fails(from("s.yaml", yaml, "pin"), "not on PATH")
 	equal(t, "changes, planned with no key and no sops", len(w.plan(secret).Changes), 0)
+}
+
+func TestAValueIsRecordedBeforeAnythingUsesIt(t *testing.T) {
+	w := newWorld(t)
+	password := w.secret("a", "password", map[string]object.Late{"value": generate()})
+	user := w.configMap("a", "user", password)
+	var dropped atomic.Bool
+	w.wire.set(func(r *http.Request, send func() (*http.Response, error)) (*http.Response, error) {
+		if isWrite(r) && strings.HasSuffix(r.URL.Path, "/password") && !dropped.Swap(true) {
+			return dropReply(send)
+		}
+		if isWrite(r) && strings.HasSuffix(r.URL.Path, "/user") {
+			record, _ := w.inventory().Get(password.Ref)
+			equal(t, "generated keys", fmt.Sprint(record.Generated), "[value]")
+		}
+		return send()
+	})
+	w.apply(password, user)
 }

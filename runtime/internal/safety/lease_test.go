@@ -10,15 +10,15 @@ import (
 	"testing"
 	"time"
 
+	"podc.dev/podc/internal/stored"
 	"podc.dev/podc/internal/testenv"
 	"podc.dev/podc/object"
 	"podc.dev/podc/runtime"
 	"podc.dev/podc/runtime/internal/lease"
-	"podc.dev/podc/runtime/internal/state"
 )
 
 func (w *world) leaseRef() string {
-	return "Lease.coordination.k8s.io/" + w.cluster.StateNamespace + "/" + state.Name(w.cluster.Name)
+	return "Lease.coordination.k8s.io/" + w.cluster.StateNamespace + "/" + stored.Name(w.cluster.Name)
 }
 
 func (w *world) holder() string {
@@ -90,7 +90,7 @@ func TestOnlyTheServersClockSaysThatALeaseHasLapsed(t *testing.T) {
 	w := newWorld(t)
 	waits := func(renewed time.Time, pause time.Duration) (waited bool) {
 		w.Apply(t, fmt.Sprintf("{apiVersion: coordination.k8s.io/v1, kind: Lease, metadata: {namespace: %s, name: %s}, spec: {holderIdentity: other, leaseDurationSeconds: %d, renewTime: %q}}",
-			w.ns, state.Name(w.cluster.Name), map[bool]int{true: 1, false: 600}[pause > 0], renewed.UTC().Format("2006-01-02T15:04:05.000000Z")))
+			w.ns, stored.Name(w.cluster.Name), map[bool]int{true: 1, false: 600}[pause > 0], renewed.UTC().Format("2006-01-02T15:04:05.000000Z")))
 		time.Sleep(pause)
 		ctx, cancel := context.WithCancel(t.Context())
 		defer cancel()
@@ -125,4 +125,47 @@ func TestTheStateNamespaceIsMadeAndNeverDeleted(t *testing.T) {
 	_, err := w.engine.Delete(t.Context(), w.set(), runtime.DeleteOptions{Ref: object.RefOf(declared.Body), Confirm: true, IncludeRetained: true})
 	says(t, err, "state namespace")
 	w.stays(declared)
+}
+
+func TestANarrowPassRunsAlongsideAWholeOneOfItsRevision(t *testing.T) {
+	w := newWorld(t)
+	drifting := w.configMap("a", "drifting")
+	slow := annotate(w.configMap("b", "slow"), object.AnnotationReady, "has(object.data.ready)")
+	set := w.set(drifting, slow)
+	start := func(ctx context.Context, set *object.Set, options runtime.Options, until runtime.EventType) chan error {
+		reached, ended := make(chan struct{}), make(chan error, 1)
+		signal := sync.OnceFunc(func() { close(reached) })
+		options.Progress = func(e runtime.Event) {
+			if e.Type == until {
+				signal()
+			}
+		}
+		go func() { _, err := w.engine.Apply(ctx, set, options); signal(); ended <- err }()
+		<-reached
+		return ended
+	}
+	narrow := runtime.Options{Apps: []object.Instance{instance("a")}}
+	interruptible, interrupt := context.WithCancel(t.Context())
+	defer interrupt()
+	whole := start(interruptible, set, runtime.Options{}, runtime.EventWaiting)
+	testenv.Eventually(t, "the first write", func() bool { return w.live(drifting) != nil })
+
+	w.Delete(t, drifting.Ref.String())
+	_, err := w.engine.Apply(t.Context(), set, narrow)
+	must(t, err)
+	w.stays(drifting)
+
+	joined := start(t.Context(), set, runtime.Options{Apps: []object.Instance{instance("b")}}, runtime.EventWaiting)
+	other := w.configMap("a", "other")
+	queued := start(t.Context(), w.set(other), narrow, runtime.EventNotice)
+	interrupt()
+	equal(t, "the whole pass was interrupted", errors.Is(<-whole, context.Canceled), true)
+	equal(t, "the Lease is still held", w.holder() != "", true)
+	equal(t, "another revision got in", w.live(other) != nil, false)
+
+	w.Patch(t, slow.Ref.String(), "data: {ready: now}")
+	must(t, <-joined)
+	must(t, <-queued)
+	w.stays(drifting, slow, other)
+	equal(t, "the holder at the end", w.holder(), "")
 }

@@ -102,7 +102,7 @@ func (m *model) compile(i item, source *object.Object) (o *object.Object) {
 }
 
 // Few names make objects come back, and collide with the neighbours'.
-func (m *model) anyName() string { return pick(m, "w", "x", "y", "z") }
+func (m *model) anyName() string { return pick(m, "u", "v", "w", "x", "y", "z") }
 func (m *model) anyApp() string  { return pick(m, "a", "b", "c") }
 
 func (m *model) anyNamespace() string {
@@ -113,7 +113,7 @@ func (m *model) anyNamespace() string {
 }
 
 func (m *model) add() {
-	i := item{kind: pick(m, plain, plain, plain, plain, annotated, stateful, claim, generated, generated, workload), app: m.anyApp(), ns: m.anyNamespace(), name: m.anyName()}
+	i := item{kind: pick(m, plain, plain, plain, plain, plain, plain, workload, annotated, stateful, claim, generated, generated, workload), app: m.anyApp(), ns: m.anyNamespace(), name: m.anyName()}
 	m.tree = append(m.tree, i)
 	m.tell("tree: add %s to %s", i.ref(), i.app)
 	if i.kind == generated {
@@ -124,7 +124,7 @@ func (m *model) add() {
 
 func (m *model) editTree() {
 	m.tally.treeEdits.Add(1)
-	edit := pick(m, "add", "add", "add", "change", "change", "rename", "move", "move", "remove", "remove", "remove", "remove app", "namespace")
+	edit := pick(m, "add", "add", "add", "add", "add", "rename", "change", "change", "rename", "move", "move", "remove", "remove", "remove", "remove app", "namespace")
 	if edit == "add" || len(m.tree) == 0 {
 		m.add()
 		return

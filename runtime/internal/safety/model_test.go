@@ -145,11 +145,11 @@ func pick[T any](m *model, from ...T) T { return from[m.random.IntN(len(from))] 
 func (m *model) play() {
 	// Namespaces are slow to go, so only some sequences have one.
 	m.declaresOwn = m.chance(25)
-	for range 6 {
+	for range 10 {
 		m.add()
 	}
 	for range rounds {
-		for range m.random.IntN(4) {
+		for range m.random.IntN(6) {
 			m.editTree()
 		}
 		for range m.random.IntN(3) {
@@ -157,7 +157,7 @@ func (m *model) play() {
 		}
 		var w weather
 		if m.chance(50) {
-			w.killAt = 1 + m.random.IntN(10)
+			w.killAt = 1 + m.random.IntN(9)
 		}
 		if m.chance(50) {
 			w.faults = 15

@@ -458,3 +458,19 @@ func TestPruneAndDeleteKeepToTheTreesContext(t *testing.T) {
 	says(t, err, "production", "staging")
 	w.stays(old)
 }
+
+// The compiler gives a namespace to a kind whose scope it does not know.
+func TestANamespaceOnAKindThatHasNoneMakesNoSecondObject(t *testing.T) {
+	w := newWorld(t)
+	class := func(ns string) *object.Object {
+		return w.object("a", "{apiVersion: networking.k8s.io/v1, kind: IngressClass, metadata: {namespace: "+ns+", name: $NS}, spec: {controller: example.com/x}}")
+	}
+	w.apply(class("one"))
+	report, err := w.prune(runtime.PruneOptions{Confirm: true}, class("two"))
+	must(t, err)
+	w.spared(report, class("one"), "still desired")
+	w.apply(class("two"))
+	w.stays(class("two"))
+	w.apply()
+	w.gone(class("one"), class("two"))
+}

@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"podc.dev/podc/internal/rebind"
+	"podc.dev/podc/internal/stored"
 	"podc.dev/podc/object"
 	"podc.dev/podc/runtime"
 	"podc.dev/podc/runtime/internal/kube"
@@ -34,10 +35,10 @@ func fill(inventory *state.Inventory, seed uint64, count, pad int) {
 	}
 }
 
-func (w *world) head() string { return "Secret/" + w.ns + "/" + state.Name(w.cluster.Name) }
+func (w *world) head() string { return "Secret/" + w.ns + "/" + stored.Name(w.cluster.Name) }
 
 func (w *world) stateSecrets() (names []string) {
-	secrets, err := w.client.ListKind(w.t.Context(), "", "Secret", kube.Query{Namespace: w.ns, Labels: state.Label, MetadataOnly: true})
+	secrets, err := w.client.ListKind(w.t.Context(), "", "Secret", kube.Query{Namespace: w.ns, Labels: stored.Label, MetadataOnly: true})
 	must(w.t, err)
 	for _, secret := range secrets {
 		names = append(names, object.RefOf(secret).String())
@@ -197,7 +198,7 @@ func TestUnusableStateIsRefusedAndLeftAlone(t *testing.T) {
 
 func TestAStrangersSecretIsNotTakenForState(t *testing.T) {
 	w := newWorld(t)
-	w.Apply(t, fmt.Sprintf("{apiVersion: v1, kind: Secret, metadata: {namespace: %s, name: %s}, stringData: {a: b}}", w.ns, state.Name(w.cluster.Name)))
+	w.Apply(t, fmt.Sprintf("{apiVersion: v1, kind: Secret, metadata: {namespace: %s, name: %s}, stringData: {a: b}}", w.ns, stored.Name(w.cluster.Name)))
 	_, err := w.try(runtime.Options{}, w.configMap("a", "a"))
 	says(t, err, "is not podc's", "cluster.stateNamespace")
 	equal(t, "its value", valueOf(w.Get(t, w.head()), "a"), "b")

@@ -10,10 +10,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"regexp"
 	"strconv"
 
 	"podc.dev/podc/internal/data"
+	"podc.dev/podc/internal/stored"
 	"podc.dev/podc/object"
 	"podc.dev/podc/runtime/internal/kube"
 )
@@ -27,27 +27,12 @@ const (
 	// maxDocument is room for about a million records.
 	maxDocument = 512 << 20
 
-	// Label marks the Secrets and the Lease of a cluster name. They lack the
-	// ownership label, so no tree can take them for its own.
-	Label = "podc.dev/state"
-
 	secretType           = "podc.dev/state"
 	annotationFormat     = "podc.dev/format"
 	annotationGeneration = "podc.dev/generation"
 	keyIndex             = "index"
 	keyPart              = "part"
 )
-
-var plainName = regexp.MustCompile(`^[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?$`)
-
-// Name returns the name of a cluster name's head Secret and of its Lease.
-func Name(cluster string) string {
-	if plainName.MatchString(cluster) {
-		return "podc-" + cluster
-	}
-	// A label value may have capitals and underscores, and a name may not.
-	return "podc." + checksum([]byte(cluster))[:16]
-}
 
 func checksum(content []byte) string {
 	sum := sha256.Sum256(content)
@@ -107,7 +92,7 @@ func secret(cluster object.Cluster, name string, generation int, keys map[string
 		"apiVersion": "v1", "kind": "Secret", "type": secretType, "data": encoded,
 		"metadata": map[string]any{
 			"namespace": cluster.StateNamespace, "name": name,
-			"labels":      map[string]any{Label: cluster.Name},
+			"labels":      map[string]any{stored.Label: cluster.Name},
 			"annotations": map[string]any{annotationFormat: strconv.Itoa(format), annotationGeneration: strconv.Itoa(generation)},
 		},
 	}
@@ -146,7 +131,7 @@ type DamagedError struct {
 func (e *DamagedError) Error() string {
 	return fmt.Sprintf("the state of cluster %q in Secret %s/%s is damaged: %s. Nothing was changed. Restore it from a backup, or run "+
 		"`kubectl -n %[2]s delete secret %[3]s` and apply: that rebuilds it, and forgets only objects that the tree no longer has",
-		e.Cluster.Name, e.Cluster.StateNamespace, Name(e.Cluster.Name), e.Cause)
+		e.Cluster.Name, e.Cluster.StateNamespace, stored.Name(e.Cluster.Name), e.Cause)
 }
 
 // NewerError says that a later release of podc wrote the state.
@@ -158,5 +143,5 @@ type NewerError struct {
 func (e *NewerError) Error() string {
 	return fmt.Sprintf("the state of cluster %q in Secret %s/%s is in format %d, and this podc reads up to format %d. Nothing was changed. "+
 		"Upgrade podc to the newer release that last applied this cluster",
-		e.Cluster.Name, e.Cluster.StateNamespace, Name(e.Cluster.Name), e.Format, format)
+		e.Cluster.Name, e.Cluster.StateNamespace, stored.Name(e.Cluster.Name), e.Format, format)
 }

@@ -143,9 +143,14 @@ func (i *Inventory) Summary() Summary {
 }
 
 // SetSummary replaces the summary.
-func (i *Inventory) SetSummary(summary Summary) {
+func (i *Inventory) SetSummary(summary Summary) { i.UpdateSummary(func(s *Summary) { *s = summary }) }
+
+// UpdateSummary changes the summary in one step. Change must not call the inventory.
+func (i *Inventory) UpdateSummary(change func(*Summary)) {
 	i.mu.Lock()
 	defer i.mu.Unlock()
+	summary := i.summary
+	change(&summary)
 	// As stored, an empty list is the same as none.
 	before, _ := json.Marshal(i.summary)
 	after, _ := json.Marshal(summary)

@@ -11,6 +11,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"podc.dev/podc/internal/data"
+	"podc.dev/podc/internal/stored"
 	"podc.dev/podc/object"
 	"podc.dev/podc/runtime/internal/kube"
 )
@@ -27,7 +28,7 @@ func secretRef(cluster object.Cluster, name string) object.Ref {
 func Load(ctx context.Context, client *kube.Client, cluster object.Cluster) (*Inventory, error) {
 	var damage error
 	for damagedAt := ""; ; {
-		live, err := client.Get(ctx, secretRef(cluster, Name(cluster.Name)))
+		live, err := client.Get(ctx, secretRef(cluster, stored.Name(cluster.Name)))
 		if err != nil {
 			return nil, unreadable(cluster, err)
 		}
@@ -111,7 +112,7 @@ func (i *Inventory) store(ctx context.Context, packed []byte) error {
 	i.head.Generation++
 	next := index{Generation: i.head.Generation, Writer: i.writer, SHA256: checksum(packed)}
 	for n, part := range parts[1:] {
-		name := fmt.Sprintf("%s.%d-%s-%d", Name(i.cluster.Name), next.Generation, i.writer, n+1)
+		name := fmt.Sprintf("%s.%d-%s-%d", stored.Name(i.cluster.Name), next.Generation, i.writer, n+1)
 		_, err := i.client.Create(ctx, secret(i.cluster, name, next.Generation, map[string][]byte{keyPart: part}), kube.Write{})
 		// Only this save knows the name, so a shard that exists is one whose reply was lost.
 		if err != nil && !apierrors.IsAlreadyExists(err) {
@@ -135,7 +136,7 @@ func (i *Inventory) swap(ctx context.Context, next index, part []byte) error {
 	if err != nil {
 		return err
 	}
-	body := secret(i.cluster, Name(i.cluster.Name), next.Generation, map[string][]byte{keyIndex: text, keyPart: part})
+	body := secret(i.cluster, stored.Name(i.cluster.Name), next.Generation, map[string][]byte{keyIndex: text, keyPart: part})
 	for range 3 {
 		write := i.client.Create
 		if i.head.resourceVersion != "" {
@@ -143,20 +144,20 @@ func (i *Inventory) swap(ctx context.Context, next index, part []byte) error {
 			metadata := data.Map(body, "metadata")
 			metadata["uid"], metadata["resourceVersion"] = i.head.uid, i.head.resourceVersion
 		}
-		stored, err := write(ctx, body, kube.Write{})
+		live, err := write(ctx, body, kube.Write{})
 		if err == nil {
-			i.head = head{next, kube.UID(stored), kube.ResourceVersion(stored)}
+			i.head = head{next, kube.UID(live), kube.ResourceVersion(live)}
 			return nil
 		}
 		if !apierrors.IsConflict(err) && !apierrors.IsAlreadyExists(err) {
 			return err
 		}
-		if stored, err = i.client.Get(ctx, object.RefOf(body)); err != nil {
+		if live, err = i.client.Get(ctx, object.RefOf(body)); err != nil {
 			return err
 		}
 		// The head may have moved by a write of ours whose reply was lost, or
 		// by a tool that only labelled it.
-		at, err := readHead(i.cluster, stored)
+		at, err := readHead(i.cluster, live)
 		if err != nil || at.Writer != i.writer && (at.Writer != i.head.Writer || at.SHA256 != i.head.SHA256) {
 			return ErrOvertaken
 		}
@@ -173,12 +174,12 @@ func (i *Inventory) swap(ctx context.Context, next index, part []byte) error {
 // generation may belong to the next writer. What it misses, the next sweep gets.
 func (i *Inventory) sweep(ctx context.Context) {
 	shards, _ := i.client.ListKind(ctx, "", "Secret", kube.Query{
-		Namespace: i.cluster.StateNamespace, Labels: Label + "=" + i.cluster.Name, Fields: "type=" + secretType, MetadataOnly: true,
+		Namespace: i.cluster.StateNamespace, Labels: stored.Label + "=" + i.cluster.Name, Fields: "type=" + secretType, MetadataOnly: true,
 	})
 	for _, shard := range shards {
 		ref := object.RefOf(shard)
 		generation, err := strconv.Atoi(kube.Annotation(shard, annotationGeneration))
-		if err == nil && generation <= i.head.Generation && ref.Name != Name(i.cluster.Name) && !slices.Contains(i.head.Shards, ref.Name) {
+		if err == nil && generation <= i.head.Generation && ref.Name != stored.Name(i.cluster.Name) && !slices.Contains(i.head.Shards, ref.Name) {
 			_ = i.client.Delete(ctx, ref, kube.Deletion{UID: kube.UID(shard)})
 		}
 	}

@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	"podc.dev/podc/internal/data"
+	"podc.dev/podc/internal/stored"
 	"podc.dev/podc/object"
 )
 
@@ -45,9 +46,9 @@ func Intercepted(set *object.Set) (warnings []string) {
 		for _, hook := range read[[]webhook](o.Body["webhooks"]) {
 			// Match conditions are CEL, and may well be the exemption.
 			if hook.FailurePolicy != "Ignore" && len(hook.MatchConditions) == 0 && slices.ContainsFunc(hook.Rules, rule.coversState) &&
-				selects(hook.NamespaceSelector, namespace) && selects(hook.ObjectSelector, labels.Set{Label: set.Cluster.Name}) {
+				selects(hook.NamespaceSelector, namespace) && selects(hook.ObjectSelector, labels.Set{stored.Label: set.Cluster.Name}) {
 				warnings = append(warnings, fmt.Sprintf("%s: webhook %s fails closed and intercepts podc's own Lease or state, so podc cannot run while its server is down; "+
-					"exempt them with objectSelector: {matchExpressions: [{key: %q, operator: \"DoesNotExist\"}]}", o.Ref, hook.Name, Label))
+					"exempt them with objectSelector: {matchExpressions: [{key: %q, operator: \"DoesNotExist\"}]}", o.Ref, hook.Name, stored.Label))
 			}
 		}
 	}
