@@ -56,7 +56,7 @@ const (
 	Delete Verdict = iota
 	Gone
 	// Spared leaves both for now, Retained until the user says otherwise, and
-	// Foreign for good.
+	// Foreign for good: the object is no longer this record's.
 	Spared
 	Retained
 	Foreign
@@ -126,13 +126,14 @@ func Judge(ctx context.Context, client *kube.Client, request Request) (*Pass, er
 		c.Live, c.Seen = live, true
 		p.judge(c)
 		if twin, ok := staying.twin(c); ok && c.Verdict != Gone {
-			c.spare(Spared, "it is still desired, as %s", twin)
+			c.spare(Foreign, "it is still desired, as %s", twin)
 		}
 	}
 	p.spareHidden(ctx)
 	if !request.IncludeRetained {
 		spareOwners(ctx, client, request.Records, p.doomed())
 	}
+	p.spareTwins()
 	p.spareHolders(ctx, slices.DeleteFunc(p.doomed(), func(c *Candidate) bool { return !holder(c) }))
 	return p, context.Cause(ctx)
 }
@@ -203,33 +204,4 @@ func (p *Pass) doomed() (doomed []*Candidate) {
 		}
 	}
 	return doomed
-}
-
-// twins finds the desired objects under any other name that leads to them: a
-// kind may be served in two groups, and a tree may give a namespace to an
-// object of a kind that has none.
-type twins struct {
-	byUID  map[string]object.Ref
-	byName map[object.Ref]object.Ref
-}
-
-func (p *Pass) staying() twins {
-	t := twins{map[string]object.Ref{}, map[object.Ref]object.Ref{}}
-	for _, record := range p.request.Records {
-		if p.request.Desired[record.Ref] && record.UID != "" {
-			t.byUID[record.UID] = record.Ref
-		}
-	}
-	for ref := range p.request.Desired {
-		t.byName[object.Ref{Group: ref.Group, Kind: ref.Kind, Name: ref.Name}] = ref
-	}
-	return t
-}
-
-func (t twins) twin(c *Candidate) (object.Ref, bool) {
-	if ref, ok := t.byUID[kube.UID(c.Live)]; ok {
-		return ref, true
-	}
-	ref, ok := t.byName[object.RefOf(c.Live)]
-	return ref, ok
 }

@@ -469,8 +469,10 @@ func TestANamespaceOnAKindThatHasNoneMakesNoSecondObject(t *testing.T) {
 	report, err := w.prune(runtime.PruneOptions{Confirm: true}, class("two"))
 	must(t, err)
 	w.spared(report, class("one"), "still desired")
-	w.apply(class("two"))
-	w.stays(class("two"))
-	w.apply()
+	stateful := class("two")
+	stateful.Stateful = true
+	w.apply(stateful)
+	w.spared(w.apply().Prune, class("one"), "stateful")
+	w.applyWith(runtime.Options{IncludeRetained: true})
 	w.gone(class("one"), class("two"))
 }
