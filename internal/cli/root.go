@@ -52,7 +52,7 @@ func newRoot() *cobra.Command {
 		SilenceUsage:  true,
 		SilenceErrors: true,
 	}
-	addGroup(root, "Write a tree:", newInit(), newFmt(), newEvalCommand())
+	addGroup(root, "Write a tree:", newInit(), newFmt(), newEvalCommand(), newSchemasCommand())
 
 	addGroup(root, "Change a cluster:", newPlanCommand(), newApplyCommand(), newPruneCommand(), newDeleteCommand())
 
@@ -60,9 +60,9 @@ func newRoot() *cobra.Command {
 
 	addGroup(root, "Run unattended:")
 
-	addGroup(root, "Rehearse:", newSandbox())
+	addGroup(root, "Rehearse:", newSandboxCommand())
 
-	root.AddCommand(newVersion())
+	root.AddCommand(newVersionCommand())
 
 	return root
 }

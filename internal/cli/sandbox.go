@@ -10,7 +10,7 @@ import (
 	"podc.dev/podc/internal/sandbox"
 )
 
-func newSandbox() *cobra.Command {
+func newSandboxCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "sandbox",
 		Short: "Run a local cluster to rehearse on",

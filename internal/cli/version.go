@@ -9,7 +9,7 @@ import (
 	"podc.dev/podc/internal/version"
 )
 
-func newVersion() *cobra.Command {
+func newVersionCommand() *cobra.Command {
 	var output string
 	cmd := &cobra.Command{
 		Use:   "version",

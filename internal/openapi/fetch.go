@@ -3,11 +3,14 @@ package openapi
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"maps"
 	"net/http"
+	"net/url"
 	"slices"
 	"strings"
+	"time"
 
 	"podc.dev/podc/internal/data"
 )
@@ -22,8 +25,13 @@ type Served struct {
 // Fetch reads the document of every API version that a server has, in order.
 func Fetch(ctx context.Context, client *http.Client, host string) ([]Served, error) {
 	root := strings.TrimSuffix(host, "/") + "/openapi/v3"
-	index, err := get(ctx, client, root)
-	if err != nil {
+	// A server that does not give its small index at once is not there.
+	prompt, cancel := context.WithTimeout(ctx, 8*time.Second)
+	defer cancel()
+	index, err := get(prompt, client, root)
+	if failure, ok := errors.AsType[*url.Error](err); ok {
+		return nil, fmt.Errorf("cannot reach the cluster at %s: %w", host, failure.Err)
+	} else if err != nil {
 		return nil, fmt.Errorf("reading the cluster's schemas: %w", err)
 	}
 	var served []Served
@@ -37,8 +45,8 @@ func Fetch(ctx context.Context, client *http.Client, host string) ([]Served, err
 	return served, ctx.Err()
 }
 
-func get(ctx context.Context, client *http.Client, url string) (map[string]any, error) {
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, url, nil)
+func get(ctx context.Context, client *http.Client, address string) (map[string]any, error) {
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)
 	if err != nil {
 		return nil, err
 	}
