@@ -1,0 +1,38 @@
+# List the recipes.
+default:
+    @just --list --unsorted
+
+# Run the tests, installing the programs that they need.
+[positional-arguments]
+test *args:
+    scripts/test "$@"
+
+# Run the linters and type checks.
+lint:
+    scripts/lint
+
+# Rewrite the expected output of golden tests and docs. Read the diff.
+[positional-arguments]
+update *args:
+    PODC_UPDATE=1 scripts/test "$@"
+
+# Run the property tests at length, then fuzz each target.
+soak checks="2000" fuzztime="1m":
+    #!/usr/bin/env bash
+    set -euo pipefail
+    RAPID_CHECKS={{ checks }} scripts/test -count=1 -timeout 0 ./...
+    git grep -Eo '^func Fuzz[A-Za-z0-9_]+' -- '*_test.go' | while IFS=': ' read -r file _ target; do
+        scripts/test -timeout 0 -run '^$' -fuzz "^$target\$" -fuzztime {{ fuzztime }} "./$(dirname "$file")" </dev/null
+    done
+
+# Run the benchmarks whose names match, one package at a time.
+bench pattern=".":
+    scripts/test -p 1 -timeout 0 -run '^$' -bench {{ quote(pattern) }} ./...
+
+# Regenerate the built-in schemas from the release that schema.KubernetesVersion names.
+schemas:
+    PODC_UPDATE=1 scripts/test -count=1 -run TestBuiltInSchemasAreTheServers ./schema
+
+# Build release archives in dist/, for every platform or those given, such as linux/amd64.
+dist *platforms:
+    scripts/dist {{ platforms }}
