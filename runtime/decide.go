@@ -57,7 +57,7 @@ func (p *pass) decide(ctx context.Context, s *step) {
 	in := intent{fingerprint: s.treeHash}
 	switch {
 	case s.invalid != nil || s.readErr != nil || s.skipped:
-	case len(s.Late) > 0:
+	case late.Needed(s.Object, s.live, s.record):
 		in.body = s.bodyFor(s.live)
 		in.filled, in.unfilled = p.filler.Fill(ctx, s.Object, in.body, s.live, s.record)
 	case s.isSecret():

@@ -97,7 +97,7 @@ func (e *Engine) newPass(set *object.Set, options Options) (*pass, error) {
 		p.steps, p.byRef[d.Ref], objects = append(p.steps, s), s, append(objects, d.Object)
 	}
 	assignStages(p.steps, set.Policy.Stages)
-	p.filler = late.New(e.client, objects, options.Regenerate)
+	p.filler = late.New(e.client, objects, late.Allow{Regenerate: options.Regenerate, Drop: options.IncludeRetained})
 	return p, nil
 }
 

@@ -57,7 +57,7 @@ func (e *Engine) judge(ctx context.Context, set *prepared, objects []*desired, s
 		statuses[i] = objects[i].status(ctx, o, set.Cluster.Name, evidence)
 		return nil
 	})
-	filler := late.New(e.client, secrets, nil)
+	filler := late.New(e.client, secrets, late.Allow{})
 	for i, d := range objects {
 		if live := seen.Live[d.Ref]; len(d.Late) > 0 && d.invalid == nil && statuses[i].Owned && !statuses[i].Pending {
 			record, _ := inventory.Get(d.Ref)

@@ -9,7 +9,7 @@
 // over, or losing the inventory, restarts nothing.
 //
 // Invariants:
-//   - A generated value that is live is never replaced, and a new one is only
+//   - A generated value that is live is never replaced or removed unasked, and a new one is only
 //     written on condition that the Secret is still as it was read.
 //   - A generated value that is recorded and not live is an error, unless the
 //     user asked for a new one.
@@ -32,9 +32,9 @@ import (
 
 // Filler follows the recipes of one pass. It is safe for concurrent use.
 type Filler struct {
-	client     *kube.Client
-	objects    map[object.Ref]*object.Object
-	regenerate []object.Ref
+	client  *kube.Client
+	objects map[object.Ref]*object.Object
+	allow   Allow
 	// read holds the Secrets that the pods of the pass read.
 	read      map[object.Ref]bool
 	decrypted decrypter
@@ -51,10 +51,17 @@ type outcome struct {
 	values, tokens map[string]string
 }
 
-// New returns a filler for the objects of a pass. Lost values may be made anew
-// in the Secrets that regenerate lists.
-func New(client *kube.Client, objects []*object.Object, regenerate []object.Ref) *Filler {
-	f := &Filler{client: client, regenerate: regenerate, objects: map[object.Ref]*object.Object{}, read: map[object.Ref]bool{}, filled: map[object.Ref]outcome{}}
+// Allow says what the user has allowed to happen to generated values.
+type Allow struct {
+	// Regenerate lists the Secrets in which lost ones may be made anew.
+	Regenerate []object.Ref
+	// Drop removes those whose keys have left the tree.
+	Drop bool
+}
+
+// New returns a filler for the objects of a pass.
+func New(client *kube.Client, objects []*object.Object, allow Allow) *Filler {
+	f := &Filler{client: client, allow: allow, objects: map[object.Ref]*object.Object{}, read: map[object.Ref]bool{}, filled: map[object.Ref]outcome{}}
 	for _, o := range objects {
 		if o.Ref.GroupKind() == "Secret" {
 			f.objects[o.Ref] = o
@@ -119,7 +126,13 @@ func (f *Filler) Fill(ctx context.Context, o *object.Object, body, live map[stri
 		data.Ensure(body, "data")[key] = encode(value)
 	}
 	setTokens(body, tokens)
-	if len(generatedKeys(o)) > 0 {
+	left := leftovers(o, live, record)
+	if f.allow.Drop {
+		changed = changed || len(left) > 0
+	} else {
+		keep(left, body, live)
+	}
+	if len(generatedKeys(o))+len(left) > 0 {
 		// An apply ignores the resourceVersion when it creates, so one that no
 		// Secret can have makes it a create and nothing else.
 		version := "1"

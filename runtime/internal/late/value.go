@@ -37,7 +37,7 @@ func (s *filling) fill(ctx context.Context) error {
 			lost = append(lost, key)
 		}
 	}
-	if len(lost) > 0 && !slices.Contains(s.regenerate, s.secret.Ref) {
+	if len(lost) > 0 && !slices.Contains(s.allow.Regenerate, s.secret.Ref) {
 		return &LostError{Secret: s.secret.Ref, Keys: lost}
 	}
 	for _, key := range slices.Sorted(maps.Keys(s.secret.Late)) {

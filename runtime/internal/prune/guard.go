@@ -5,6 +5,7 @@ import (
 	"math"
 
 	"podc.dev/podc/object"
+	"podc.dev/podc/runtime/internal/kube"
 	"podc.dev/podc/runtime/internal/state"
 )
 
@@ -18,7 +19,9 @@ type Refusal struct {
 func (p *Pass) Refuse(policy object.Prune, inventory int) *Refusal {
 	var refs []object.Ref
 	for _, c := range p.doomed() {
-		refs = append(refs, c.Record.Ref)
+		if !kube.Terminating(c.Live) {
+			refs = append(refs, c.Record.Ref)
+		}
 	}
 	share := float64(len(refs)) / float64(max(inventory, 1))
 	floor := ""

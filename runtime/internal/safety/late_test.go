@@ -44,7 +44,7 @@ func resultOf(t *testing.T, result *runtime.Result, o *object.Object) runtime.Ob
 
 func TestAValueIsGeneratedOnce(t *testing.T) {
 	w := newWorld(t)
-	key := w.secret("a", "key", map[string]object.Late{"id": {Generate: &object.Generate{Length: 24, Alphabet: "0123456789abcdef", Prefix: "GK"}}, "extra": generate()})
+	key := w.secret("a", "key", map[string]object.Late{"id": {Generate: &object.Generate{Length: 24, Alphabet: "0123456789abcdef", Prefix: "GK"}}})
 	w.apply(key)
 	id := w.value(key, "id")
 	equal(t, "it follows the recipe", regexp.MustCompile(`^GK[0-9a-f]{24}$`).MatchString(id), true)
@@ -55,7 +55,6 @@ func TestAValueIsGeneratedOnce(t *testing.T) {
 	w.applyWith(runtime.Options{Regenerate: []object.Ref{key.Ref}}, key)
 	equal(t, "the value under a new recipe", w.value(key, "id"), id)
 	equal(t, "the new key's length", len(w.value(key, "new")), 32)
-	equal(t, "the removed key", w.value(key, "extra"), "")
 
 	w.Patch(t, key.Ref.String(), "stringData: {id: rotated}")
 	w.apply(key)
@@ -319,4 +318,26 @@ func TestAValueIsRecordedBeforeAnythingUsesIt(t *testing.T) {
 		return send()
 	})
 	w.apply(password, user)
+}
+
+func TestAGeneratedKeyOutlivesItsLineInTheTree(t *testing.T) {
+	w := newWorld(t)
+	both := w.secret("a", "env", map[string]object.Late{"a": generate(), "b": {Concat: []object.Late{{Text: "x"}, generate()}}})
+	one, none := w.secret("a", "env", map[string]object.Late{"a": generate()}), w.secret("a", "env", nil)
+	values := func() string { return fmt.Sprint(data.Map(w.live(both), "data")) }
+	w.apply(both)
+	before := values()
+	for _, o := range []*object.Object{one, none, both, none} {
+		w.apply(o)
+		w.settled(o)
+		w.Delete(t, w.head())
+		w.apply(o)
+		equal(t, "the values", values(), before)
+	}
+	w.spared(w.apply().Prune, none, "generated")
+
+	w.applyWith(runtime.Options{IncludeRetained: true}, none)
+	equal(t, "the values, dropped on purpose", values(), "map[]")
+	w.apply()
+	w.gone(none)
 }

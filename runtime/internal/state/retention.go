@@ -8,6 +8,9 @@ import (
 	"podc.dev/podc/runtime/internal/kube"
 )
 
+// AnnotationKept lists the generated keys of a Secret that have left the tree.
+const AnnotationKept = "podc.dev/kept"
+
 // Retention is a reason to keep an object. The values are stored.
 type Retention string
 
@@ -50,6 +53,8 @@ func RetentionOf(body map[string]any) Retention {
 		return Claim
 	case kind == "PersistentVolume":
 		return Volume
+	case kind == "Secret" && kube.Annotation(body, AnnotationKept) != "":
+		return Generated
 	case says(object.AnnotationRetain, "true"):
 		return Annotated
 	case says("helm.sh/resource-policy", "keep"):
