@@ -114,3 +114,18 @@ func TestObjectThatAppearsDuringAPassIsLeftAlone(t *testing.T) {
 	}}, "--adopt")
 	s.has("ConfigMap/cfg", "data.by", `"other"`)
 }
+
+func TestAdoptedClaimKeepsWhatCannotBeRemoved(t *testing.T) {
+	s := newSite(t)
+	claim := func(spec string) string {
+		return "apiVersion: v1\nkind: PersistentVolumeClaim\nmetadata: {name: c, namespace: $NS}\nspec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}, " + spec + "}"
+	}
+	s.Kubectl(t, s.expand(claim("storageClassName: slow")), "apply", "-f", "-")
+	uid, set, options := s.uid("PersistentVolumeClaim/c"), s.set(claim("")), runtime.Options{Adopt: true, NoWait: true}
+	s.says(s.plans(set, options, "adopt c").Changes[0].Diff, "!-  storageClassName")
+	s.apply(set, options)
+	s.has("PersistentVolumeClaim/c", "spec.storageClassName", `"slow"`)
+	s.has("PersistentVolumeClaim/c", "metadata.uid", `"`+uid+`"`)
+	s.says(asJSON(s.live("PersistentVolumeClaim/c")), "!last-applied")
+	s.settled(set)
+}

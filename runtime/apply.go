@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"podc.dev/podc/object"
@@ -105,16 +106,21 @@ func (p *pass) writeAhead(ctx context.Context) error {
 
 // remember records that the live object is as the step wants it.
 func (p *pass) remember(s *step) {
+	// An object that needed no dry run was found to match its record.
+	digest := s.record.Live
+	if s.changes() || s.preview != nil {
+		digest = s.digest(s.live)
+	}
+	complete := (s.isJob() || s.Hook != nil) && s.health(s.live).State == health.Ready
 	p.inventory.Update(s.Ref, func(r *state.Record) {
-		r.UID, r.Fingerprint, r.Live = kube.UID(s.live), s.fingerprint, s.digest(s.live)
-		r.Complete = (s.isJob() || s.Hook != nil) && s.health(s.live).State == health.Ready
+		r.UID, r.Fingerprint, r.Live, r.Complete = kube.UID(s.live), s.fingerprint, digest, complete
 		late.Note(r, s.Object, s.live)
 	})
 }
 
 // result also returns the objects that are not as desired, and the error that this amounts to.
 func (p *pass) result(plan *Plan) (result *Result, unfinished []object.Ref, err error) {
-	result = &Result{Results: make([]ObjectResult, len(p.steps)), Prune: plan.Prune, Warnings: plan.Warnings, Revision: p.set.revision}
+	result = &Result{Results: make([]ObjectResult, len(p.steps)), Prune: plan.Prune, Warnings: slices.Concat(plan.Warnings, p.remarks()), Revision: p.set.revision}
 	var failed, blocked []object.Ref
 	for i, s := range p.steps {
 		r := ObjectResult{Ref: s.Ref, App: s.App, Phase: s.phase, Actions: append([]Action{}, s.did...), Drifted: s.drifted, Fields: s.fields}
@@ -142,12 +148,12 @@ func (p *pass) result(plan *Plan) (result *Result, unfinished []object.Ref, err 
 
 // summarize notes a revision once all of it has been applied.
 func (p *pass) summarize(finished bool) {
-	summary := p.inventory.Summary()
-	if finished && len(p.options.Apps) == 0 && summary.Revision != p.set.revision {
-		summary.Revision, summary.AppliedAt = p.set.revision, p.clock.Now().UTC().Truncate(time.Second)
+	if !finished || len(p.options.Apps) > 0 {
+		return
 	}
-	if finished && len(p.options.Apps) == 0 {
-		summary.Rollout = state.Rollout{}
-	}
-	p.inventory.SetSummary(summary)
+	p.inventory.UpdateSummary(func(summary *state.Summary) {
+		if summary.Rollout = (state.Rollout{}); summary.Revision != p.set.revision {
+			summary.Revision, summary.AppliedAt = p.set.revision, p.clock.Now().UTC().Truncate(time.Second)
+		}
+	})
 }

@@ -263,3 +263,10 @@ func TestRestrictedUsers(t *testing.T) {
 		t.Errorf("a failed read was taken for an absent object: %s", asJSON(plan))
 	}
 }
+
+func TestServersWarningsArePassedOn(t *testing.T) {
+	s := newSite(t)
+	s.Patch(t, "Namespace/"+s.ns, "{metadata: {labels: {pod-security.kubernetes.io/warn: restricted}}}")
+	s.says(asJSON(s.apply(s.set(deploymentYAML("web", "", "replicas: 0", ""))).Warnings), "Deployment.apps/$NS/web: would violate PodSecurity")
+	s.says(asJSON(s.plan(s.set(deploymentYAML("web", "", "replicas: 0", "image: next"))).Warnings), "would violate PodSecurity")
+}

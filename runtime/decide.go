@@ -29,6 +29,8 @@ type decision struct {
 	fields []string
 	// borrowed marks a Namespace that exists, is not podc's, and is used as it is.
 	borrowed bool
+	// onlyMetadata says that an adoption leaves the old tool's other fields to it.
+	onlyMetadata bool
 	// unsure says that the action stands only until the server has been asked.
 	unsure bool
 	// unverified says that the server could not be asked, and rejected what it answered.

@@ -71,7 +71,7 @@ func (p *pass) makeWay(ctx context.Context, s *step) error {
 		}
 		s.live = live
 	}
-	live, err := adopt.Fold(ctx, p.client, s.live, s.yields)
+	live, err := adopt.Fold(ctx, p.client, s.live, s.yields, s.onlyMetadata)
 	if err == nil {
 		s.live = live
 	}

@@ -48,6 +48,8 @@ type step struct {
 	stage int
 	// skipped marks a hook that is not due.
 	skipped bool
+	// remarks are the server's warnings about the object.
+	remarks []string
 	progress
 }
 

@@ -88,9 +88,7 @@ func (p *pass) stageIndex(name string) int {
 }
 
 func (p *pass) setRollout(rollout state.Rollout) {
-	summary := p.inventory.Summary()
-	summary.Rollout = rollout
-	p.inventory.SetSummary(summary)
+	p.inventory.UpdateSummary(func(summary *state.Summary) { summary.Rollout = rollout })
 }
 
 // rollOut carries out all steps, stage by stage.

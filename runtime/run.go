@@ -51,8 +51,8 @@ type progress struct {
 	reads []*step
 	// needed says that some step waits for this one.
 	needed bool
-	// announced says that a write has begun, and told is the last reason given for a wait.
-	announced bool
+	// announced is the action that has begun, and told the last reason given for a wait.
+	announced Action
 	told      string
 	outcome
 	did []Action

@@ -61,12 +61,12 @@ func (p *pass) dryRun(ctx context.Context, s *step) (map[string]any, error) {
 	if strategy != nil {
 		data.Ensure(body, "spec")[field] = data.Map(s.live, "spec", field)
 	}
-	preview, err := p.client.Apply(ctx, body, kube.Write{DryRun: true})
+	preview, err := p.client.Apply(ctx, body, kube.Write{DryRun: true, Warn: s.warn})
 	if err != nil {
 		return nil, err
 	}
 	if s.action == ActionAdopt {
-		preview = p.afterTakeover(ctx, preview)
+		preview = p.afterTakeover(ctx, s, preview)
 	}
 	if strategy != nil {
 		data.Ensure(preview, "spec")[field] = strategy
@@ -75,13 +75,19 @@ func (p *pass) dryRun(ctx context.Context, s *step) (map[string]any, error) {
 }
 
 // afterTakeover drops the fields that only the old tool set, and has the server put its defaults back.
-func (p *pass) afterTakeover(ctx context.Context, preview map[string]any) map[string]any {
+func (p *pass) afterTakeover(ctx context.Context, s *step, preview map[string]any) map[string]any {
 	left := fields.Release(preview, adopt.Deployer)
 	defaulted, err := p.client.Update(ctx, left, kube.Write{DryRun: true})
 	if apierrors.IsConflict(err) {
 		// The built-in kinds, whose controllers are the busy ones, do without the precondition.
 		delete(data.Map(left, "metadata"), "resourceVersion")
 		defaulted, err = p.client.Update(ctx, left, kube.Write{DryRun: true})
+	}
+	// A claim's storage class, say, cannot be taken away, and is no reason to replace the claim.
+	if s.onlyMetadata = apierrors.IsInvalid(err); s.onlyMetadata {
+		preview["metadata"] = left["metadata"]
+		s.note = strings.TrimSpace(s.note + " (fields that the tree lacks are kept, since some cannot be removed)")
+		return preview
 	}
 	if err != nil {
 		return left

@@ -16,6 +16,10 @@ import (
 // warnings lists what may go wrong and stops nothing.
 func (p *pass) warnings(ctx context.Context, forApply bool) []string {
 	warnings := slices.Concat(p.gateWarnings(), p.missingKinds(ctx), p.brokenLinks(ctx, forApply), p.rivals(), state.Intercepted(p.set.Set))
+	// An apply adds these at its end, when it has heard about new objects too.
+	if !forApply {
+		warnings = append(warnings, p.remarks()...)
+	}
 	if warnings == nil {
 		return []string{}
 	}
@@ -43,6 +47,19 @@ func (g *grouped) lines() (lines []string) {
 		lines = append(lines, listRefs(slices.Compact(g.refs[text]))+": "+text)
 	}
 	return lines
+}
+
+func (s *step) warn(text string) { s.remarks = append(s.remarks, s.hide(text)) }
+
+// remarks gives the server's own warnings, such as that an API is deprecated.
+func (p *pass) remarks() []string {
+	var g grouped
+	for _, s := range p.steps {
+		for _, text := range s.remarks {
+			g.add(text, s.Ref)
+		}
+	}
+	return g.lines()
 }
 
 func (p *pass) gateWarnings() []string {

@@ -25,6 +25,7 @@ func (r *run) write(ctx context.Context, s *step) (end outcome, ok bool) {
 	planned, started, conflicts := s.action, time.Now(), 0
 	// What was decided before the steps above it ran may no longer hold.
 	stale := s.refusal == nil && (s.unverified || len(s.Late) > 0 && wrote(s.after) || wrote(s.reads))
+	stale = stale || kube.Transient(s.rejected) && r.options.Saved == nil
 	for pause := 50 * time.Millisecond; ctx.Err() == nil; pause = min(2*pause, time.Second) {
 		if stale {
 			r.inSlot(func() { r.reread(ctx, s); r.verify(ctx, s) })
@@ -49,17 +50,14 @@ func (r *run) write(ctx context.Context, s *step) (end outcome, ok bool) {
 			if s.live != nil && !s.borrowed && !s.skipped && !kube.Terminating(s.live) {
 				r.remember(s)
 			}
+			if s.announced == "" {
+				return outcome{}, true
+			}
 			// The write took effect, and only its reply was lost.
-			if s.announced {
-				r.written(s, planned)
+			if err = r.written(ctx, s, s.announced); err == nil {
+				return outcome{}, true
 			}
-			if s.filled.Fresh {
-				if err := r.inventory.Save(ctx); err != nil {
-					return failed("%v", err), false
-				}
-			}
-			return outcome{}, true
-		case r.options.Saved != nil && s.changes() && s.action != planned && !s.announced:
+		case r.options.Saved != nil && s.changes() && s.action != planned && (s.announced == "" || s.action == ActionReplace):
 			return failed("it has changed since the plan was saved: %s", planAgain), false
 		default:
 			if reason := r.hold(s); reason != "" {
@@ -97,7 +95,7 @@ func (s *step) refused() outcome {
 }
 
 func (r *run) hold(s *step) string {
-	if r.options.Hold == nil || !s.changes() || s.announced {
+	if r.options.Hold == nil || !s.changes() || s.announced == s.action {
 		return ""
 	}
 	r.telling.Lock()
@@ -132,22 +130,24 @@ func (r *run) act(ctx context.Context, s *step) (err error) {
 			return err
 		}
 	}
-	if s.action == ActionCreate || s.action == ActionReplace {
-		// A record with the old UID would disown the new object after a kill.
-		if record, recorded := r.inventory.Get(s.Ref); !recorded || record.UID != "" {
-			r.inventory.Declare(s.Object, "")
-			if err := r.inventory.Save(ctx); err != nil {
-				return err
-			}
+	creates, uid := s.action == ActionCreate || s.action == ActionReplace, ""
+	if !creates {
+		uid = kube.UID(s.live)
+	}
+	// A record with another UID would disown the object after a kill.
+	if record, recorded := r.inventory.Get(s.Ref); !recorded || record.UID != "" && record.UID != uid {
+		r.inventory.Declare(s.Object, uid)
+		if err := r.inventory.Save(ctx); err != nil {
+			return err
 		}
 	}
 	var stored map[string]any
 	r.inSlot(func() {
 		r.announce(s)
-		if s.action == ActionCreate || s.action == ActionReplace {
-			stored, err = r.client.Apply(ctx, s.creation(), kube.Write{})
+		if creates {
+			stored, err = r.client.Apply(ctx, s.creation(), kube.Write{Warn: s.warn})
 		} else if err = r.takeOver(ctx, s); err == nil {
-			stored, err = r.client.Apply(ctx, s.update(), kube.Write{})
+			stored, err = r.client.Apply(ctx, s.update(), kube.Write{Warn: s.warn})
 		}
 	})
 	if err != nil {
@@ -155,24 +155,25 @@ func (r *run) act(ctx context.Context, s *step) (err error) {
 	}
 	s.live = stored
 	r.remember(s)
-	if s.changes() {
-		r.written(s, s.action)
+	if !s.changes() {
+		return nil
 	}
+	return r.written(ctx, s, s.action)
+}
+
+func (r *run) written(ctx context.Context, s *step, action Action) error {
+	s.did = append(s.did, action)
+	r.tell(s, Event{Type: EventWritten, Action: action})
 	// Nothing may be set up with a generated value whose loss would go unnoticed.
-	if s.filled.Fresh {
+	if record, _ := r.inventory.Get(s.Ref); !slices.Equal(record.Generated, s.record.Generated) {
 		return r.inventory.Save(ctx)
 	}
 	return nil
 }
 
-func (r *run) written(s *step, action Action) {
-	s.did = append(s.did, action)
-	r.tell(s, Event{Type: EventWritten, Action: action})
-}
-
 func (r *run) announce(s *step) {
-	if s.changes() && !s.announced {
-		s.announced = true
+	if s.changes() && s.announced == "" {
+		s.announced = s.action
 		r.tell(s, Event{Type: EventStarted, Action: s.action})
 	}
 }

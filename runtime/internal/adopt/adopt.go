@@ -13,6 +13,7 @@ import (
 	"slices"
 	"strings"
 
+	"podc.dev/podc/internal/data"
 	"podc.dev/podc/object"
 	"podc.dev/podc/runtime/internal/fields"
 	"podc.dev/podc/runtime/internal/kube"
@@ -57,19 +58,28 @@ func From(live map[string]any) (name string, active bool) {
 	return "", false
 }
 
-// Fold gives podc the fields of the entries that match, and returns the object as stored.
-func Fold(ctx context.Context, client *kube.Client, live map[string]any, match func(fields.Entry) bool) (map[string]any, error) {
-	entries := fields.Entries(live)
-	if !slices.ContainsFunc(entries, match) {
+// Fold gives podc the fields of the entries that match, and returns the object
+// as stored. With onlyMetadata they go on sharing all but metadata, which keeps
+// those fields when podc lets go of them.
+func Fold(ctx context.Context, client *kube.Client, live map[string]any, match func(fields.Entry) bool, onlyMetadata bool) (map[string]any, error) {
+	if !slices.ContainsFunc(fields.Entries(live), match) {
 		return live, nil
 	}
 	taken := func(e fields.Entry) bool { return match(e) || e.Ours() }
-	ours := fields.Entry{
-		"manager": kube.Manager, "operation": "Apply", "apiVersion": live["apiVersion"],
-		"fieldsType": "FieldsV1", "fieldsV1": fields.Managed(live, taken),
+	var entries []fields.Entry
+	for _, e := range fields.Entries(live) {
+		if !taken(e) {
+			entries = append(entries, e)
+		} else if onlyMetadata && !e.Ours() {
+			e = data.CloneMap(e)
+			delete(data.Map(e["fieldsV1"]), "f:metadata")
+			entries = append(entries, e)
+		}
 	}
-	return client.Merge(ctx, object.RefOf(live), kube.VersionOf(live), map[string]any{"metadata": map[string]any{
-		"resourceVersion": kube.ResourceVersion(live),
-		"managedFields":   append(slices.DeleteFunc(entries, taken), ours),
-	}}, kube.Write{})
+	entries = append(entries, fields.Entry{
+		"manager": kube.Manager, "operation": "Apply", "apiVersion": live["apiVersion"], "fieldsType": "FieldsV1", "fieldsV1": fields.Managed(live, taken),
+	})
+	return client.Merge(ctx, object.RefOf(live), kube.VersionOf(live), map[string]any{
+		"metadata": map[string]any{"resourceVersion": kube.ResourceVersion(live), "managedFields": entries},
+	}, kube.Write{})
 }

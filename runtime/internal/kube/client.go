@@ -26,6 +26,7 @@ import (
 	"time"
 
 	"github.com/goccy/go-json"
+	utilnet "k8s.io/apimachinery/pkg/util/net"
 	"k8s.io/client-go/rest"
 )
 
@@ -76,6 +77,7 @@ type request struct {
 	body         any
 	// secret says that the server's words may echo secret values.
 	secret bool
+	warn   func(string)
 }
 
 // do sends a request until it has a lasting answer, and decodes that into out.
@@ -143,6 +145,12 @@ func (c *Client) send(ctx context.Context, r request, body []byte) ([]byte, erro
 	}
 	if resp.StatusCode >= http.StatusMultipleChoices {
 		return nil, statusError(resp, reply)
+	}
+	if r.warn != nil && !r.secret {
+		warnings, _ := utilnet.ParseWarningHeaders(resp.Header["Warning"])
+		for _, warning := range warnings {
+			r.warn(warning.Text)
+		}
 	}
 	return reply, nil
 }

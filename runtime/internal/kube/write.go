@@ -18,6 +18,8 @@ type Write struct {
 	DryRun bool
 	// Manager replaces podc's own field manager.
 	Manager string
+	// Warn is told the server's warnings, unless they are about a Secret.
+	Warn func(string)
 }
 
 func (w Write) query() url.Values {
@@ -33,7 +35,7 @@ func (w Write) query() url.Values {
 func (c *Client) Apply(ctx context.Context, body map[string]any, w Write) (map[string]any, error) {
 	query := w.query()
 	query.Set("force", "true")
-	return c.write(ctx, object.RefOf(body), VersionOf(body), request{method: http.MethodPatch, query: query, contentType: string(types.ApplyYAMLPatchType), body: body})
+	return c.write(ctx, object.RefOf(body), VersionOf(body), request{method: http.MethodPatch, query: query, contentType: string(types.ApplyYAMLPatchType), body: body, warn: w.Warn})
 }
 
 // Create makes an object, or fails with AlreadyExists.

@@ -142,9 +142,6 @@ func (i *Inventory) Summary() Summary {
 	return i.summary
 }
 
-// SetSummary replaces the summary.
-func (i *Inventory) SetSummary(summary Summary) { i.UpdateSummary(func(s *Summary) { *s = summary }) }
-
 // UpdateSummary changes the summary in one step. Change must not call the inventory.
 func (i *Inventory) UpdateSummary(change func(*Summary)) {
 	i.mu.Lock()
