@@ -50,11 +50,11 @@ func (r *run) write(ctx context.Context, s *step) (end outcome, ok bool) {
 			if s.live != nil && !s.borrowed && !s.skipped && !kube.Terminating(s.live) {
 				r.remember(s)
 			}
-			if s.announced == "" {
-				return outcome{}, true
-			}
 			// The write took effect, and only its reply was lost.
-			if err = r.written(ctx, s, s.announced); err == nil {
+			if s.announced != "" {
+				r.written(s, s.announced)
+			}
+			if err = r.saveGenerated(ctx, s); err == nil {
 				return outcome{}, true
 			}
 		case r.options.Saved != nil && s.changes() && s.action != planned && (s.announced == "" || s.action == ActionReplace):
@@ -155,20 +155,23 @@ func (r *run) act(ctx context.Context, s *step) (err error) {
 	}
 	s.live = stored
 	r.remember(s)
-	if !s.changes() {
-		return nil
+	if s.changes() {
+		r.written(s, s.action)
 	}
-	return r.written(ctx, s, s.action)
+	return r.saveGenerated(ctx, s)
 }
 
-func (r *run) written(ctx context.Context, s *step, action Action) error {
+// saveGenerated sees that nothing is set up with a generated value whose loss would go unnoticed.
+func (r *run) saveGenerated(ctx context.Context, s *step) error {
+	if !s.filled.Fresh {
+		return nil
+	}
+	return r.inventory.Save(ctx)
+}
+
+func (r *run) written(s *step, action Action) {
 	s.did = append(s.did, action)
 	r.tell(s, Event{Type: EventWritten, Action: action})
-	// Nothing may be set up with a generated value whose loss would go unnoticed.
-	if record, _ := r.inventory.Get(s.Ref); !slices.Equal(record.Generated, s.record.Generated) {
-		return r.inventory.Save(ctx)
-	}
-	return nil
 }
 
 func (r *run) announce(s *step) {
