@@ -20,7 +20,7 @@ update *args:
 soak checks="2000" fuzztime="1m":
     #!/usr/bin/env bash
     set -euo pipefail
-    RAPID_CHECKS={{ checks }} scripts/test -count=1 -timeout 0 ./...
+    RAPID_CHECKS={{ checks }} scripts/test -timeout 0 ./...
     git grep -Eo '^func Fuzz[A-Za-z0-9_]+' -- '*_test.go' | while IFS=': ' read -r file _ target; do
         scripts/test -timeout 0 -run '^$' -fuzz "^$target\$" -fuzztime {{ fuzztime }} "./$(dirname "$file")" </dev/null
     done
@@ -31,7 +31,7 @@ bench pattern=".":
 
 # Regenerate the built-in schemas from the release that schema.KubernetesVersion names.
 schemas:
-    PODC_UPDATE=1 scripts/test -count=1 -run TestBuiltInSchemasAreTheServers ./schema
+    PODC_UPDATE=1 scripts/test -run TestBuiltInSchemasAreTheServers ./schema
 
 # Build release archives in dist/, for every platform or those given, such as linux/amd64.
 dist *platforms:

@@ -77,12 +77,24 @@ func (s *Sandbox) settle(ctx context.Context) {
 func (s *Sandbox) guard(next http.Handler) http.Handler {
 	want := []byte("Bearer " + s.credentials.tokens[Admin])
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if r.Method == http.MethodConnect || subtle.ConstantTimeCompare([]byte(r.Header.Get("Authorization")), want) != 1 {
+		if r.Method == http.MethodConnect {
+			refuseTunnel(w)
+			return
+		}
+		if subtle.ConstantTimeCompare([]byte(r.Header.Get("Authorization")), want) != 1 {
 			w.WriteHeader(http.StatusForbidden)
 			return
 		}
 		next.ServeHTTP(w, r)
 	})
+}
+
+// refuseTunnel writes its own status line, whose words end up in the user's error.
+func refuseTunnel(w http.ResponseWriter) {
+	if conn, _, err := http.NewResponseController(w).Hijack(); err == nil {
+		fmt.Fprint(conn, "HTTP/1.1 502 no endpoints available: the sandbox runs no container, and dials nothing beyond loopback\r\n\r\n")
+		conn.Close()
+	}
 }
 
 // announce makes the sandbox findable, so it comes last.

@@ -103,6 +103,24 @@ func TestClaimWaitsForItsFirstConsumer(t *testing.T) {
 	awaitField(t, c, "Deployment.apps/"+ns+"/web", "status.availableReplicas", "1")
 }
 
+func TestWebhookIsNeverReached(t *testing.T) {
+	c := testenv.Shared(t)
+	ns := c.Namespace(t)
+	c.Apply(t, `{apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingWebhookConfiguration, metadata: {name: `+ns+`},
+  webhooks: [{name: a.example.com, admissionReviewVersions: [v1], sideEffects: None, clientConfig: {service: {name: absent, namespace: `+ns+`}},
+    namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: `+ns+`}},
+    rules: [{apiGroups: [""], apiVersions: [v1], resources: [secrets], operations: [CREATE]}]}]}`)
+	secret := testenv.Parse(t, "{apiVersion: v1, kind: Secret, metadata: {name: a, namespace: "+ns+"}}")[0]
+	var err error
+	testenv.Eventually(t, "the webhook", func() bool {
+		_, err = c.Objects().DryRun(t.Context(), secret, testenv.Manager)
+		return err != nil
+	})
+	if !strings.Contains(err.Error(), "the sandbox runs no container") {
+		t.Error(err)
+	}
+}
+
 func TestUsersAreRestrictedAndAudited(t *testing.T) {
 	c := testenv.Shared(t)
 	ns := c.Namespace(t)
