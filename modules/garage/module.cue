@@ -36,11 +36,11 @@ needs: {
 			rpc_public_addr = "127.0.0.1:3901"
 
 			[s3_api]
-			api_bind_addr = "0.0.0.0:3900"
+			api_bind_addr = "[::]:3900"
 			s3_region = \(strconv.Quote(options.region))
 
 			[admin]
-			api_bind_addr = "0.0.0.0:3903"
+			api_bind_addr = "[::]:3903"
 
 			"""
 		ports: {s3: 3900, admin: 3903}

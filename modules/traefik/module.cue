@@ -40,6 +40,8 @@ needs: runtime: {
 		"--entrypoints.traefik.address=:8080",
 		"--ping=true",
 		"--providers.kubernetesingress=true",
+		// An app with no ready pod answers 503, not 404.
+		"--providers.kubernetesingress.allowemptyservices=true",
 		"--providers.kubernetesingress.ingressclass=\(options.class)",
 		"--providers.kubernetesingress.ingressendpoint.publishedservice=\(app.namespace)/\(app.name)",
 		for arg in options.args {arg},
