@@ -37,6 +37,7 @@ func TestHomelabEndsReadyAndMovesBetweenDatabaseProviders(t *testing.T) {
 		equal(t, "the storage of "+app, tr.binding("apps."+app+".main.needs.objectStorage").Provider.Instance.Module, provider)
 	}
 
+	testenv.Shared(t).Scenario(t, "")
 	original, err := os.ReadFile(filepath.Join(tr.dir, "cluster.cue"))
 	must(t, err)
 	tr.write("more.cue", `apps: {cnpg: main: {}, "db-operator": main: {}}`)

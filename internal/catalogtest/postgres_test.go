@@ -8,6 +8,8 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"podc.dev/podc/internal/testenv"
 )
 
 // sql runs statements, logged in with a need's separate facts.
@@ -106,6 +108,7 @@ apps: workload: app: {image: "app:1", namespace: "pg-extension", needs: database
 // The operator itself cannot run here, so the test does what it would, with what the DbInstance tells it.
 func TestDbOperatorsServerKeepsUsersApart(t *testing.T) {
 	n := newNode(t, []string{"5432"}, "postgres")
+	testenv.Shared(t).Scenario(t, "")
 	tr := newTree(t, restricted("dbo")+`
 providers: database: apps["db-operator"].main
 apps: "db-operator": main: {name: "dbo"}
