@@ -58,6 +58,7 @@ func (p *planner) compare(cmd *cobra.Command, dir string) error {
 // loadHead compiles the change. Its failed gates are told in the plan.
 func (p *planner) loadHead(cmd *cobra.Command, dir, base string) (*compile.Result, error) {
 	options := p.tree.options(dir)
+	options.TrustedDir = base
 	head, err := project.Load(cmd.Context(), options)
 	if err != nil {
 		return nil, err

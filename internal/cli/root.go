@@ -9,6 +9,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"os"
 	"os/signal"
 	"syscall"
@@ -34,6 +35,9 @@ func Main() (status int) {
 		}
 	}()
 
+	// Helm logs values that it cannot merge, and a value may be a secret.
+	slog.SetDefault(slog.New(slog.DiscardHandler))
+
 	err := newRoot().ExecuteContext(ctx)
 	if err == nil {
 		return 0
@@ -52,7 +56,7 @@ func newRoot() *cobra.Command {
 		SilenceUsage:  true,
 		SilenceErrors: true,
 	}
-	addGroup(root, "Write a tree:", newInit(), newFmt(), newEvalCommand(), newSchemasCommand())
+	addGroup(root, "Write a tree:", newInit(), newFmt(), newEvalCommand(), newMod(), newSchemasCommand())
 
 	addGroup(root, "Change a cluster:", newPlanCommand(), newApplyCommand(), newPruneCommand(), newDeleteCommand())
 

@@ -1,10 +1,16 @@
-// Package project loads a tree: it fetches what the tree names, then compiles it.
+// Package project loads a tree: it compiles it, fetching the modules and charts that it names.
+//
+// Invariants:
+//   - Load writes nothing to the tree. Only Pin and Vendor do.
+//   - A source that cannot be had is a diagnostic at the line that names it.
 package project
 
 import (
 	"context"
 
 	"podc.dev/podc/compile"
+	"podc.dev/podc/internal/source"
+	"podc.dev/podc/lang"
 )
 
 // Options say what to load.
@@ -15,9 +21,39 @@ type Options struct {
 	Vars map[string]string
 	// Overlay holds text to use in place of what is on disk, by absolute path.
 	Overlay map[string][]byte
+	// Cache, when set, keeps work from one load for the next.
+	Cache *lang.Cache
+	// Offline forbids the network, so only vendored and cached sources serve.
+	Offline bool
+	// TrustedDir, when set, is a tree whose lock names the only hosts to fetch from.
+	TrustedDir string
+	// Fetching is told the name of each source before it is fetched.
+	Fetching func(name string)
 }
 
 // Load compiles a tree. Mistakes in it come back as the result's diagnostics.
 func Load(ctx context.Context, options Options) (*compile.Result, error) {
-	return compile.Compile(ctx, compile.Options{Dir: options.Dir, Vars: options.Vars, Overlay: options.Overlay})
+	store, err := options.open(nil)
+	if err != nil {
+		return nil, err
+	}
+	return options.compile(ctx, fetcher{store: store})
+}
+
+func (o Options) open(refresh func(name string) bool) (*source.Store, error) {
+	limits := source.Options{Offline: o.Offline, Refresh: refresh, Fetching: o.Fetching}
+	if o.TrustedDir != "" {
+		trusted, err := source.ReadLock(o.TrustedDir)
+		if err != nil {
+			return nil, err
+		}
+		limits.Trusted = &trusted
+	}
+	return source.Open(o.Dir, limits)
+}
+
+func (o Options) compile(ctx context.Context, f fetcher) (*compile.Result, error) {
+	return compile.Compile(ctx, compile.Options{
+		Dir: o.Dir, Vars: o.Vars, Overlay: o.Overlay, Cache: o.Cache, Fetch: f.module, RenderChart: f.chart,
+	})
 }
