@@ -1,0 +1,110 @@
+// Package access asks Kubernetes who a caller is, and what they may do.
+//
+// Invariants:
+//   - It sends nothing but TokenReviews and SubjectAccessReviews.
+//   - A review that fails allows nothing, and is not remembered.
+//   - No token is kept, only its hash, and no answer for longer than Remembered.
+package access
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"net/http"
+	"strings"
+	"time"
+
+	authenticationv1 "k8s.io/api/authentication/v1"
+	authorizationv1 "k8s.io/api/authorization/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/cache"
+	authentication "k8s.io/client-go/kubernetes/typed/authentication/v1"
+	authorization "k8s.io/client-go/kubernetes/typed/authorization/v1"
+	"k8s.io/client-go/rest"
+)
+
+// Remembered is how long an answer stands.
+const Remembered = 30 * time.Second
+
+// ErrUnauthenticated says that a request has no token that the cluster accepts.
+var ErrUnauthenticated = errors.New("send a Kubernetes bearer token")
+
+// Reviewer is safe for concurrent use.
+type Reviewer struct {
+	tokens  authentication.TokenReviewInterface
+	rights  authorization.SubjectAccessReviewInterface
+	answers *cache.LRUExpireCache
+}
+
+// New sends nothing.
+func New(config *rest.Config) (*Reviewer, error) {
+	who, err := authentication.NewForConfig(config)
+	if err != nil {
+		return nil, err
+	}
+	what, err := authorization.NewForConfig(config)
+	if err != nil {
+		return nil, err
+	}
+	return &Reviewer{who.TokenReviews(), what.SubjectAccessReviews(), cache.NewLRUExpireCache(100_000)}, nil
+}
+
+// Caller is someone whose token the cluster accepts.
+type Caller struct {
+	authenticationv1.UserInfo
+	token [sha256.Size]byte
+}
+
+// Identify returns the sender of a request, or ErrUnauthenticated.
+func (r *Reviewer) Identify(request *http.Request) (Caller, error) {
+	scheme, token, _ := strings.Cut(request.Header.Get("Authorization"), " ")
+	if token = strings.TrimSpace(token); !strings.EqualFold(scheme, "Bearer") || token == "" {
+		return Caller{}, ErrUnauthenticated
+	}
+	key := sha256.Sum256([]byte(token))
+	status, err := remember(r.answers, key, func() (authenticationv1.TokenReviewStatus, error) {
+		review, err := r.tokens.Create(request.Context(), &authenticationv1.TokenReview{Spec: authenticationv1.TokenReviewSpec{Token: token}}, metav1.CreateOptions{})
+		return review.Status, err
+	})
+	if err == nil && !status.Authenticated {
+		err = ErrUnauthenticated
+	}
+	return Caller{status.User, key}, err
+}
+
+// Right is a verb on a resource. An empty namespace is all of them, and an empty name any.
+type Right struct {
+	Verb, Group, Resource, Namespace, Name string
+}
+
+// May reports whether a caller has a right.
+func (r *Reviewer) May(ctx context.Context, caller Caller, right Right) (bool, error) {
+	type question struct {
+		token [sha256.Size]byte
+		Right
+	}
+	return remember(r.answers, question{caller.token, right}, func() (bool, error) {
+		extra := map[string]authorizationv1.ExtraValue{}
+		for key, values := range caller.Extra {
+			extra[key] = authorizationv1.ExtraValue(values)
+		}
+		review, err := r.rights.Create(ctx, &authorizationv1.SubjectAccessReview{Spec: authorizationv1.SubjectAccessReviewSpec{
+			User: caller.Username, UID: caller.UID, Groups: caller.Groups, Extra: extra,
+			ResourceAttributes: &authorizationv1.ResourceAttributes{
+				Verb: right.Verb, Group: right.Group, Resource: right.Resource, Namespace: right.Namespace, Name: right.Name,
+			},
+		}}, metav1.CreateOptions{})
+		return err == nil && review.Status.Allowed, err
+	})
+}
+
+func remember[K comparable, V any](answers *cache.LRUExpireCache, key K, ask func() (V, error)) (V, error) {
+	if answer, ok := answers.Get(key); ok {
+		return answer.(V), nil
+	}
+	answer, err := ask()
+	if err == nil {
+		answers.Add(key, answer, Remembered)
+	}
+	return answer, err
+}
