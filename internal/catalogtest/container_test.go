@@ -11,6 +11,9 @@ import (
 	"slices"
 	"strings"
 
+	"k8s.io/client-go/tools/clientcmd"
+	"k8s.io/client-go/tools/clientcmd/api"
+
 	"podc.dev/podc/internal/data"
 	"podc.dev/podc/internal/testenv"
 )
@@ -47,6 +50,11 @@ func (n *node) container(ref, name string) *process {
 		} else if config := data.String(volume, "configMap", "name"); config != "" {
 			path = filepath.Join(n.folder(namespace, config), subPath)
 			files[path] = data.String(testenv.Shared(t).Get(t, "ConfigMap/"+namespace+"/"+config), "data", subPath)
+		} else if name := data.String(volume, "secret", "secretName"); name != "" {
+			path = n.folder(namespace, name)
+			for key := range data.Map(testenv.Shared(t).Get(t, "Secret/"+namespace+"/"+name), "data") {
+				must(t, os.WriteFile(filepath.Join(path, key), []byte(secret(t, namespace, name, key)), 0o644))
+			}
 		} else {
 			var err error
 			path, err = os.MkdirTemp(n.dir, "empty-")
@@ -91,6 +99,21 @@ func (n *node) probe(ref string) {
 		p.argv = append(p.argv, n.local(arg.(string)))
 	}
 	testenv.Eventually(n.t, "the probe of "+ref, func() bool { _, err := p.try(); return err == nil })
+}
+
+// kubeconfigOf writes a kubeconfig with the rights of a workload's ServiceAccount, and no others.
+func (n *node) kubeconfigOf(ref string) string {
+	c := testenv.Shared(n.t)
+	workload := c.Get(n.t, ref)
+	token := c.Kubectl(n.t, "", "create", "token", data.String(workload, "spec", "template", "spec", "serviceAccountName"),
+		"--namespace", data.String(workload, "metadata", "namespace"))
+	config, err := clientcmd.LoadFromFile(c.Kubeconfig())
+	must(n.t, err)
+	must(n.t, api.FlattenConfig(config))
+	config.AuthInfos = map[string]*api.AuthInfo{config.Contexts[config.CurrentContext].AuthInfo: {Token: strings.TrimSpace(token)}}
+	path := filepath.Join(n.dir, "kubeconfig")
+	must(n.t, clientcmd.WriteToFile(*config, path))
+	return path
 }
 
 func named(items []any, name string) map[string]any {

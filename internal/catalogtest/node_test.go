@@ -23,15 +23,17 @@ import (
 // commandsIn lists, for each image, the commands that its Dockerfile gives it
 // and that the catalog uses. A container finds no other on its PATH.
 func commandsIn(image string) []string {
+	name, _, _ := strings.Cut(image, ":")
 	return map[string][]string{
-		"postgres":         {"sh", "rm", "mv", "chmod", "sleep", "initdb", "postgres", "psql", "pg_isready"},
-		"dxflrs/garage":    {"garage"},
-		"curlimages/curl":  {"sh", "sed", "sleep", "curl"},
-		"quay.io/minio/mc": {"sh", "mc"},
-		"valkey/valkey":    {"valkey-server"},
-		"traefik":          {"traefik"},
-		"rclone/rclone":    {"sh", "date", "sleep", "rclone"},
-	}[image[:strings.LastIndex(image, ":")]]
+		"podc":            {"podc", "git", "sops"},
+		"postgres":        {"sh", "rm", "mv", "chmod", "sleep", "initdb", "postgres", "psql", "pg_isready"},
+		"dxflrs/garage":   {"garage"},
+		"curlimages/curl": {"sh", "sed", "sleep", "curl"},
+		"pgsty/mc":        {"sh", "mc"},
+		"valkey/valkey":   {"valkey-server"},
+		"traefik":         {"traefik"},
+		"rclone/rclone":   {"sh", "date", "sleep", "rclone"},
+	}[name]
 }
 
 // nobody is who processes run as when the test runs as root, which PostgreSQL refuses.
@@ -47,8 +49,10 @@ type node struct {
 // newNode gives each of the ports a free one in its place. It skips the test unless the images' commands are installed.
 func newNode(t *testing.T, ports []string, images ...string) *node {
 	for _, image := range images {
-		for _, command := range commandsIn(image + ":") {
-			testenv.Program(t, command)
+		for _, command := range commandsIn(image) {
+			if command != "podc" {
+				testenv.Program(t, command)
+			}
 		}
 	}
 	// Not t.TempDir: only its owner may enter that, and its path is too long for a socket.
@@ -68,7 +72,7 @@ func newNode(t *testing.T, ports []string, images ...string) *node {
 // local maps the hosts and ports in a text.
 func (n *node) local(text string) string {
 	text = regexp.MustCompile(`[a-z0-9-]+\.[a-z0-9-]+\.svc\b|\bnas\.example\b|\[::\]`).ReplaceAllString(text, "127.0.0.1")
-	text = strings.NewReplacer("listen_addresses=*", "listen_addresses=127.0.0.1", "address=:", "address=127.0.0.1:").Replace(text)
+	text = strings.NewReplacer("listen_addresses=*", "listen_addresses=127.0.0.1", "address=:", "address=127.0.0.1:", "listen=:", "listen=127.0.0.1:").Replace(text)
 	return regexp.MustCompile(`\b[0-9]+\b`).ReplaceAllStringFunc(text, func(number string) string {
 		if port, ok := n.ports[number]; ok {
 			return port
@@ -97,9 +101,23 @@ func (n *node) process(commands, argv, env []string) *process {
 	bin, err := os.MkdirTemp(n.dir, "bin-")
 	must(n.t, err)
 	for _, command := range commands {
-		must(n.t, os.Symlink(testenv.Program(n.t, command), filepath.Join(bin, command)))
+		must(n.t, os.Symlink(n.program(command), filepath.Join(bin, command)))
 	}
 	return &process{n: n, argv: argv, env: append(env, "PATH="+bin, "HOME="+n.folder("home")), bin: bin}
+}
+
+// program copies podc from where it was built, which only the test's own user may enter.
+func (n *node) program(name string) string {
+	if name != "podc" {
+		return testenv.Program(n.t, name)
+	}
+	path := filepath.Join(n.dir, name)
+	if _, err := os.Stat(path); err != nil {
+		binary, err := os.ReadFile(testenv.Podc(n.t))
+		must(n.t, err)
+		must(n.t, os.WriteFile(path, binary, 0o755))
+	}
+	return path
 }
 
 // client runs a program of this machine to its end.

@@ -98,7 +98,7 @@ apps: garage: main: {namespace: "s3-garage", region: "attic"}
 func TestMinioFactsAreTrue(t *testing.T) {
 	testenv.Program(t, "minio")
 	testenv.Program(t, "curl")
-	n := newNode(t, []string{"9000"}, "quay.io/minio/mc")
+	n := newNode(t, []string{"9000"}, "pgsty/mc")
 	const password = `-a "pass@word" $1 \n`
 	tr := newTree(t, restricted("s3-minio")+bucketApps("minio-apps")+`
 providers: objectStorage: apps.minio.main

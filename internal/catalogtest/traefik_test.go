@@ -7,31 +7,12 @@ import (
 	"crypto/tls"
 	"net"
 	"net/http"
-	"path/filepath"
 	"strings"
 	"testing"
-
-	"k8s.io/client-go/tools/clientcmd"
-	"k8s.io/client-go/tools/clientcmd/api"
 
 	"podc.dev/podc/internal/data"
 	"podc.dev/podc/internal/testenv"
 )
-
-// kubeconfigOf writes a kubeconfig with the rights of a workload's ServiceAccount, and no others.
-func (n *node) kubeconfigOf(ref string) string {
-	c := testenv.Shared(n.t)
-	workload := c.Get(n.t, ref)
-	token := c.Kubectl(n.t, "", "create", "token", data.String(workload, "spec", "template", "spec", "serviceAccountName"),
-		"--namespace", data.String(workload, "metadata", "namespace"))
-	config, err := clientcmd.LoadFromFile(c.Kubeconfig())
-	must(n.t, err)
-	must(n.t, api.FlattenConfig(config))
-	config.AuthInfos = map[string]*api.AuthInfo{config.Contexts[config.CurrentContext].AuthInfo: {Token: strings.TrimSpace(token)}}
-	path := filepath.Join(n.dir, "kubeconfig")
-	must(n.t, clientcmd.WriteToFile(*config, path))
-	return path
-}
 
 // get sends a request to the node whatever the URL's host, and follows no redirect.
 func (n *node) get(url string) (status int, location string) {

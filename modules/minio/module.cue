@@ -21,7 +21,8 @@ options: {
 	// Text to put before the names of buckets that apps do not name, so that clusters can share the server.
 	prefix: *"" | string & =~"^[a-z0-9][-a-z0-9]*$"
 	// The image of the Jobs, which need sh and mc.
-	jobImage: *"quay.io/minio/mc:RELEASE.2025-08-13T08-35-41Z" | string
+	// MinIO no longer publishes one, so this is a fork's. It is given the admin's password, hence the digest.
+	jobImage: *"pgsty/mc:RELEASE.2026-09-16T00-00-00Z@sha256:cfc83108c3abb371f8fb84d99c1fdc88f8c237e022409b0081fb7c0a3be634dd" | string
 }
 
 provides: objectStorage: {
