@@ -1,0 +1,339 @@
+package cue
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"cuelang.org/go/cue"
+	"cuelang.org/go/cue/ast"
+
+	"podc.dev/podc/diag"
+	"podc.dev/podc/internal/model"
+	"podc.dev/podc/object"
+)
+
+// Cluster is the CUE cluster files of a tree and its includes. What HCL says
+// about the same values is handed in, so that constraints and defaults reach it.
+type Cluster struct {
+	*unit
+	trees    [][]*File
+	sections lazyMap[*program]
+}
+
+// NewCluster takes the files of each tree.
+func NewCluster(trees [][]*File, env Env) (*Cluster, diag.List) {
+	u, problems := newUnit(slices.Concat(trees...), env)
+	return &Cluster{unit: u, trees: trees}, problems
+}
+
+// Names is as in model.Cluster.
+func (c *Cluster) Names() map[string]diag.Range {
+	names := map[string]diag.Range{}
+	for name, field := range c.outline.fields {
+		names[name] = field.sites[0].place().Key
+	}
+	return names
+}
+
+// Reads is as in model.Cluster.
+func (c *Cluster) Reads() []model.Read { return c.reads(InCluster.predeclared()...) }
+
+// hasHelpers reports whether a file has more at its top than plain fields.
+func (f *File) hasHelpers() bool {
+	return slices.ContainsFunc(f.tree.Decls, func(decl ast.Decl) bool {
+		switch decl := decl.(type) {
+		case *ast.Package, *ast.Attribute:
+			return false
+		case *ast.Field:
+			_, static := labelOf(decl.Label)
+			return !static || !regular(decl.Label)
+		}
+		return true
+	})
+}
+
+// recipe makes a program for the top-level fields that are not unused.
+func (c *Cluster) recipe(holders []*File, unused func(*File, []string) bool) recipe {
+	r := recipe{inputs: []string{"vars", "cluster", "apps", "impl"}, unused: unused}
+	var extra strings.Builder
+	for _, f := range c.files {
+		named := slices.ContainsFunc(f.tree.Decls, func(decl ast.Decl) bool {
+			field, ok := decl.(*ast.Field)
+			if !ok {
+				return false
+			}
+			name, _ := labelOf(field.Label)
+			return name != "apps" && c.named(name)
+		})
+		if !named && !f.hasHelpers() && !slices.Contains(holders, f) {
+			continue
+		}
+		r.files = append(r.files, f)
+		for _, read := range f.uses {
+			if reference, ok := model.ReferenceOf(read.Read); ok {
+				fmt.Fprintf(&extra, "%s: %q: %q: %s\n", references(read), read.Path[1], read.Path[2], referenceText(reference))
+			}
+		}
+	}
+	r.extra = extra.String()
+	r.rename = func(read use) string {
+		switch _, literal := model.ReferenceOf(read.Read); {
+		case literal:
+			return references(read)
+		case references(read) != "" && len(read.Path) > 3:
+			return "_podcRefused"
+		case (read.Path[0] == "app" || read.Path[0] == "needs") && read.anchor != nil:
+			anchor(read.anchor)
+			return inputPrefix + read.Path[0]
+		}
+		return ""
+	}
+	return r
+}
+
+// references names the field that holds the literal references, so that they need no list of instances.
+func references(read use) string {
+	return map[string]string{"apps": "_podcApps", "impl": "_podcImpl"}[read.Path[0]]
+}
+
+// anchor gives a struct the hidden fields that are filled on each instance that it becomes part of.
+func anchor(body *ast.StructLit) {
+	if last, ok := body.Elts[len(body.Elts)-1].(*ast.Field); ok {
+		if name, _ := labelOf(last.Label); name == inputPrefix+"needs" {
+			return
+		}
+	}
+	for _, name := range []string{"app", "needs"} {
+		body.Elts = append(body.Elts, &ast.Field{Label: ast.NewIdent(inputPrefix + name), Value: ast.NewIdent("_")})
+	}
+}
+
+func filesOf(o *outline) (files []*File) {
+	if o != nil {
+		for _, s := range o.sites {
+			if !slices.Contains(files, s.file) {
+				files = append(files, s.file)
+			}
+		}
+	}
+	return files
+}
+
+// Vars evaluates the vars of one tree, with those that its HCL files give.
+func (c *Cluster) Vars(tree int, scope model.Scope, given *model.Node) (*model.Node, diag.List) {
+	own := &outline{}
+	if all := c.outline.fields["vars"]; all != nil {
+		for _, s := range all.sites {
+			if slices.Contains(c.trees[tree], s.file) {
+				own.add(s)
+			}
+		}
+	}
+	return c.section("vars", own, scope, given, func(string) *program {
+		r := c.recipe(filesOf(own), func(f *File, path []string) bool { return path[0] != "vars" || !slices.Contains(c.trees[tree], f) })
+		// A var that names its sibling must see the value that replaces it.
+		count := 0
+		r.edit = func(s *syntax) (extra string) {
+			for ident, path := range s.siblings {
+				count++
+				ident.Name = "_podcVar" + strconv.Itoa(count)
+				extra += ident.Name + ": " + inputPrefix + "vars"
+				for _, step := range path {
+					extra += "[" + strconv.Quote(step) + "]"
+				}
+				extra += "\n"
+			}
+			return extra
+		}
+		return c.compile(r)
+	}, strconv.Itoa(tree))
+}
+
+// Section evaluates a top-level field other than apps and vars, with what HCL gives for it.
+func (c *Cluster) Section(name string, scope model.Scope, given *model.Node) (*model.Node, diag.List) {
+	own := c.outline.fields[name]
+	if own == nil {
+		own = &outline{}
+	}
+	return c.section(name, own, scope, given, func(string) *program {
+		return c.compile(c.recipe(filesOf(own), func(_ *File, path []string) bool {
+			return path[0] != name || name == "cluster" && len(path) == 2 && path[1] == "include"
+		}))
+	}, name)
+}
+
+func (c *Cluster) section(name string, own *outline, scope model.Scope, given *model.Node, compile func(string) *program, key string) (*model.Node, diag.List) {
+	if len(own.sites) == 0 && !c.outline.open {
+		return given, nil
+	}
+	v := Value{unit: c.unit, path: []string{name}, outline: own}
+	if !c.env.Plain && !c.outline.open {
+		v.direct, v.isDirect = c.direct(own)
+	}
+	var problems diag.List
+	if !v.isDirect {
+		var root cue.Value
+		if root, problems = c.evaluate(c.sections.get(key, compile), scope, &v.in); !root.Exists() {
+			return &model.Node{Leaf: model.Pending{}}, problems
+		}
+		if v.value = root.LookupPath(cue.MakePath(cue.Str(name))); !v.value.Exists() {
+			return given, problems
+		}
+	}
+	value, found := v.Eval(scope, given)
+	return nodeOf(value, nil, func(path ...string) (model.Place, int) { return v.Locate(given, path...) }), append(problems, found...)
+}
+
+// evaluate fills a program, and reports what is wrong at its top and in its hidden fields.
+func (c *Cluster) evaluate(p *program, scope model.Scope, in *encoder) (cue.Value, diag.List) {
+	if p.broken != nil {
+		return cue.Value{}, p.broken
+	}
+	inputs := model.Scope{}
+	for _, read := range c.reads("vars", "cluster", "apps", "impl") {
+		if _, literal := model.ReferenceOf(read); !literal {
+			inputs[read.Path[0]] = scope[read.Path[0]]
+		}
+	}
+	inputs["vars"] = scope["vars"]
+	root := p.fill(in, inputs)
+	return root, c.frame(root, nil, scope, in, func(string, cue.Value) {})
+}
+
+// frame visits the fields of a struct whose fields are exported one by one, and reports the rest of its errors.
+func (c *Cluster) frame(v cue.Value, path []string, scope model.Scope, in *encoder, visit func(string, cue.Value)) (problems diag.List) {
+	if kind := v.IncompleteKind(); kind != cue.BottomKind && kind&cue.StructKind == 0 {
+		return diag.List{model.NotInstances(path, c.Trace(path...).Value)}
+	}
+	x := exporter{in: in}
+	x.fields(v, func(string) bool { return true })
+	for _, f := range x.failures {
+		problems = append(problems, explainer{c.unit, scope, path}.explain(f))
+	}
+	for it, _ := v.Fields(cue.Hidden(true), cue.Optional(true)); it.Next(); {
+		if step := it.Selector(); step.Type() == cue.StringLabel {
+			visit(step.Unquoted(), it.Value())
+		}
+	}
+	return problems
+}
+
+// Instances finds the instances that CUE declares or constrains, among them those that HCL declares.
+func (c *Cluster) Instances(scope model.Scope, inHCL []object.Instance) (map[object.Instance]*Value, diag.List) {
+	instances, rest, whole := c.directInstances()
+	if !whole && len(rest) == 0 && !slices.ContainsFunc(c.files, (*File).hasHelpers) {
+		return instances, nil
+	}
+	r := c.recipe(rest, func(_ *File, path []string) bool {
+		return path[0] != "apps" || len(path) == 3 && instances[object.Instance{Module: path[1], Key: path[2]}] != nil
+	})
+	var declared strings.Builder
+	for _, address := range inHCL {
+		if whole {
+			fmt.Fprintf(&declared, "apps: %q: %q: {}\n", address.Module, address.Key)
+		}
+	}
+	r.extra += declared.String()
+	var in encoder
+	root, problems := c.evaluate(c.compile(r), scope, &in)
+	if !root.Exists() {
+		return nil, problems
+	}
+	apps := root.LookupPath(cue.MakePath(cue.Str("apps")))
+	if !apps.Exists() {
+		return instances, problems
+	}
+	floating := c.floatingReads()
+	frameProblems := c.frame(apps, []string{"apps"}, scope, &in, func(module string, v cue.Value) {
+		problems = append(problems, c.frame(v, []string{"apps", module}, scope, &in, func(key string, v cue.Value) {
+			if address := (object.Instance{Module: module, Key: key}); instances[address] == nil {
+				instance := c.valueOf(address)
+				instance.value, instance.in, instance.Floating = v, in, floating
+				instances[address] = instance
+			}
+		})...)
+	})
+	return instances, append(problems, frameProblems...)
+}
+
+// directInstances reads the instances that are only data. It returns the files
+// that hold the others, and whether something may reach any instance at all.
+func (c *Cluster) directInstances() (instances map[object.Instance]*Value, rest []*File, whole bool) {
+	instances = map[object.Instance]*Value{}
+	apps := c.outline.fields["apps"]
+	whole = c.outline.open || slices.ContainsFunc(c.files, func(f *File) bool { return f.entangled })
+	if apps == nil {
+		return instances, nil, whole
+	}
+	whole = whole || c.env.Plain || !apps.onlyFields()
+	for _, module := range apps.fields {
+		whole = whole || !module.onlyFields()
+	}
+	if whole {
+		return instances, filesOf(apps), true
+	}
+	for name, module := range apps.fields {
+		for key, own := range module.fields {
+			address := object.Instance{Module: name, Key: key}
+			if value, ok := c.direct(own); ok {
+				instances[address] = c.valueOf(address)
+				instances[address].direct, instances[address].isDirect = value, true
+				continue
+			}
+			for _, f := range filesOf(own) {
+				if !slices.Contains(rest, f) {
+					rest = append(rest, f)
+				}
+			}
+		}
+	}
+	return instances, rest, false
+}
+
+func (c *Cluster) valueOf(address object.Instance) *Value {
+	v := &Value{unit: c.unit, path: []string{"apps", address.Module, address.Key}, outline: &outline{}}
+	if found, steps := c.outline.find(v.path...); steps == len(v.path) {
+		v.outline = found
+	}
+	if exact := c.outline.exact(v.path...); exact != nil {
+		v.outline = exact
+		for _, s := range exact.sites {
+			for _, read := range s.file.usesIn(s.value) {
+				if read.Path[0] == "needs" || read.Path[0] == "app" {
+					v.Reads = append(v.Reads, read.Read)
+				}
+			}
+		}
+	}
+	return v
+}
+
+// floatingReads lists the reads of app and needs that may become part of any instance.
+func (c *Cluster) floatingReads() (reads []model.Read) {
+	entangled := slices.ContainsFunc(c.files, func(f *File) bool { return f.entangled })
+	for _, f := range c.files {
+		for _, read := range f.uses {
+			own := read.inInstance() && c.outline.exact(read.labels[:]...) != nil && !entangled
+			seen := slices.ContainsFunc(reads, func(r model.Read) bool { return slices.Equal(r.Path, read.Path) })
+			if (read.Path[0] == "needs" || read.Path[0] == "app") && !own && !seen {
+				reads = append(reads, read.Read)
+			}
+		}
+	}
+	return reads
+}
+
+// ModuleKey returns the place of a module's name in apps.
+func (c *Cluster) ModuleKey(address object.Instance) diag.Range {
+	key := c.Trace("apps", address.Module, address.Key).Key
+	if module := c.outline.exact("apps", address.Module); module != nil {
+		for _, s := range module.sites {
+			if at := s.place(); at.Key.File == key.File && at.Key.Start.Line <= key.Start.Line && key.Start.Line <= at.Value.End.Line {
+				return at.Key
+			}
+		}
+	}
+	return c.Trace("apps", address.Module).Key
+}

@@ -1,0 +1,275 @@
+package cue
+
+import (
+	"encoding/json"
+	"regexp"
+	"strconv"
+	"strings"
+	"sync"
+
+	"cuelang.org/go/cue/ast"
+	"cuelang.org/go/cue/literal"
+	"cuelang.org/go/cue/token"
+
+	"podc.dev/podc/diag"
+	"podc.dev/podc/internal/model"
+)
+
+// Most of a cluster file is data: literals, references, and reads of vars and
+// needs, alone or inside strings. A value that is only that, and that nothing
+// else constrains, is read off the syntax without the evaluator.
+
+var plainNumber = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^(0|[1-9]\d*)(\.\d+)?$`) })
+
+// constant returns the value of a literal string, number, boolean or null.
+func constant(expr ast.Expr) (any, bool) {
+	if minus, ok := expr.(*ast.UnaryExpr); ok && minus.Op == token.SUB {
+		value, _ := constant(minus.X)
+		number, ok := value.(json.Number)
+		return "-" + number, ok && number != "0" && number[0] != '-'
+	}
+	lit, ok := expr.(*ast.BasicLit)
+	if !ok {
+		return nil, false
+	}
+	switch lit.Kind {
+	case token.STRING:
+		text, err := literal.Unquote(lit.Value)
+		return text, err == nil && !strings.HasSuffix(strings.TrimRight(lit.Value, "#"), "'")
+	case token.INT, token.FLOAT:
+		if plainNumber().MatchString(lit.Value) {
+			return decimal(lit.Value)
+		}
+	case token.TRUE, token.FALSE:
+		return lit.Kind == token.TRUE, true
+	case token.NULL:
+		return nil, true
+	}
+	return nil, false
+}
+
+// interpolated gives the text that a value has inside a string.
+func interpolated(value any) (string, bool) {
+	switch value := value.(type) {
+	case string:
+		return value, true
+	case json.Number:
+		return string(value), true
+	case bool:
+		return strconv.FormatBool(value), true
+	}
+	return "", false
+}
+
+// reader gives the value of a piece of data that reads the scope.
+type reader func(scope model.Scope, problems *diag.List) any
+
+// direct returns a value, or a reader if it depends on the scope. It fails if the evaluator is needed.
+func (u *unit) direct(o *outline) (any, bool) {
+	if o.open {
+		if len(o.sites) != 1 {
+			return nil, false
+		}
+		if list, ok := o.sites[0].value.(*ast.ListLit); ok {
+			return u.directList(o, len(list.Elts))
+		}
+		return u.directLeaf(o.sites[0])
+	}
+	if !o.onlyFields() {
+		return nil, false
+	}
+	fields, reads := make(map[string]any, len(o.fields)), false
+	for name, field := range o.fields {
+		value, ok := u.direct(field)
+		if !ok {
+			return nil, false
+		}
+		_, isReader := value.(reader)
+		fields[name], reads = value, reads || isReader
+	}
+	if !reads {
+		return fields, true
+	}
+	return reader(func(scope model.Scope, problems *diag.List) any {
+		values := make(map[string]any, len(fields))
+		for name, field := range fields {
+			values[name] = readDirect(field, scope, problems)
+		}
+		return values
+	}), true
+}
+
+// onlyFields reports whether a value is struct literals of regular fields, and nothing else.
+func (o *outline) onlyFields() bool {
+	if o.open {
+		return false
+	}
+	for _, s := range o.sites {
+		for _, decl := range s.value.(*ast.StructLit).Elts {
+			field, ok := decl.(*ast.Field)
+			if !ok || !regular(field.Label) || field.Alias != nil {
+				return false
+			}
+			if _, alias := field.Label.(*ast.Alias); alias {
+				return false
+			}
+		}
+	}
+	return true
+}
+
+func readDirect(value any, scope model.Scope, problems *diag.List) any {
+	if read, ok := value.(reader); ok {
+		return read(scope, problems)
+	}
+	return value
+}
+
+func (u *unit) directList(o *outline, length int) (any, bool) {
+	if len(o.fields) != length {
+		return nil, false
+	}
+	items, reads := make([]any, length), false
+	for i := range items {
+		value, ok := u.direct(o.fields[strconv.Itoa(i)])
+		if !ok {
+			return nil, false
+		}
+		_, isReader := value.(reader)
+		items[i], reads = value, reads || isReader
+	}
+	if !reads {
+		return items, true
+	}
+	return reader(func(scope model.Scope, problems *diag.List) any {
+		values := make([]any, len(items))
+		for i, item := range items {
+			values[i] = readDirect(item, scope, problems)
+		}
+		return values
+	}), true
+}
+
+func (u *unit) directLeaf(s site) (any, bool) {
+	if value, ok := constant(s.value); ok {
+		return value, true
+	}
+	if text, ok := s.value.(*ast.Interpolation); ok {
+		return u.directText(s.file, text)
+	}
+	read, ok := u.directRead(s.file, s.value)
+	if !ok {
+		return nil, false
+	}
+	if read.Path[0] == "apps" || read.Path[0] == "impl" {
+		return model.ReferenceOf(read)
+	}
+	return reader(func(scope model.Scope, problems *diag.List) any { return lookup(read, scope, problems) }), true
+}
+
+func (u *unit) directRead(f *File, expr ast.Expr) (model.Read, bool) {
+	uses := f.usesIn(expr)
+	if len(uses) != 1 || uses[0].expr != expr || u.refused[identAt{f, expr.Pos().Offset()}] {
+		return model.Read{}, false
+	}
+	return uses[0].Read, true
+}
+
+func lookup(read model.Read, scope model.Scope, problems *diag.List) any {
+	value, found := model.Lookup(scope, read.Path...)
+	if !found {
+		*problems = append(*problems, model.Undefined(read, scope))
+		return model.Pending{}
+	}
+	return value
+}
+
+// directText reads a string in plain quotes that has only reads inside.
+func (u *unit) directText(f *File, text *ast.Interpolation) (any, bool) {
+	var pieces []string
+	var reads []model.Read
+	for i, part := range text.Elts {
+		if i%2 == 1 {
+			read, ok := u.directRead(f, part)
+			if !ok || read.Path[0] == "apps" || read.Path[0] == "impl" {
+				return nil, false
+			}
+			reads = append(reads, read)
+			continue
+		}
+		// A piece starts with " or ), and ends with " or \(.
+		written, end := part.(*ast.BasicLit).Value, len(`\(`)
+		if i == len(text.Elts)-1 {
+			end = len(`"`)
+		}
+		if i == 0 && (written[0] != '"' || strings.HasPrefix(written, `"""`)) {
+			return nil, false
+		}
+		piece, err := literal.Unquote(`"` + written[1:len(written)-end] + `"`)
+		if err != nil {
+			return nil, false
+		}
+		pieces = append(pieces, piece)
+	}
+	return reader(func(scope model.Scope, problems *diag.List) any {
+		joined := pieces[0]
+		for i, read := range reads {
+			value := lookup(read, scope, problems)
+			piece, ok := interpolated(value)
+			if pending, waits := model.Waits(value); waits {
+				return pending
+			} else if !ok {
+				*problems = append(*problems, model.NotText(read, value))
+				return model.Pending{}
+			}
+			joined += piece + pieces[i+1]
+		}
+		return joined
+	}), true
+}
+
+// Include returns cluster.include, which must be a literal.
+func (f *File) Include() (*model.Node, diag.List) {
+	cluster := &outline{}
+	for _, decl := range f.tree.Decls {
+		if field, ok := decl.(*ast.Field); ok {
+			if name, _ := labelOf(field.Label); name == "cluster" {
+				cluster.add(site{f, field.Label, field.Value})
+			}
+		}
+	}
+	include := cluster.fields["include"]
+	if include == nil {
+		return nil, nil
+	}
+	value, ok := (&unit{}).direct(include)
+	if _, reads := value.(reader); !ok || reads {
+		return nil, diag.List{diag.Errorf(diag.Conflict, include.site().place().Value, "cluster.include must be a literal list of folders").
+			WithHelp("it is read before anything is evaluated, so write it out: [\"../base\"]")}
+	}
+	return nodeOf(value, nil, func(path ...string) (model.Place, int) {
+		found, steps := include.find(path...)
+		return found.site().place(), steps
+	}), nil
+}
+
+// nodeOf gives each part of a value its place.
+func nodeOf(value any, path []string, locate func(path ...string) (model.Place, int)) *model.Node {
+	node := &model.Node{}
+	node.Place, _ = locate(path...)
+	switch value := value.(type) {
+	case map[string]any:
+		node.Fields = make(map[string]*model.Node, len(value))
+		for key, field := range value {
+			node.Fields[key] = nodeOf(field, append(path, key), locate)
+		}
+	case []any:
+		node.Items = make([]*model.Node, len(value))
+		for i, item := range value {
+			node.Items[i] = nodeOf(item, append(path, strconv.Itoa(i)), locate)
+		}
+	default:
+		node.Leaf = value
+	}
+	return node
+}

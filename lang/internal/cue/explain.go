@@ -1,0 +1,368 @@
+package cue
+
+import (
+	stderrors "errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"cuelang.org/go/cue"
+	"cuelang.org/go/cue/ast"
+	"cuelang.org/go/cue/errors"
+	"cuelang.org/go/cue/token"
+
+	"podc.dev/podc/diag"
+	"podc.dev/podc/internal/model"
+)
+
+// messageOf gives an error's words with those of its causes, and no path or position.
+func messageOf(err error) string {
+	var words []string
+	for ; err != nil; err = stderrors.Unwrap(err) {
+		positioned, ok := err.(errors.Error) //nolint:errorlint // Each link of the chain is wanted.
+		if !ok {
+			words = append(words, err.Error())
+			break
+		}
+		format, args := positioned.Msg()
+		if text := fmt.Sprintf(format, args...); text != "" && !slices.Contains(words, text) {
+			words = append(words, text)
+		}
+	}
+	return strings.Join(words, ": ")
+}
+
+func textOf(err error) string {
+	var text strings.Builder
+	for _, e := range errors.Errors(err) {
+		text.WriteString(messageOf(e) + "\n")
+	}
+	return text.String()
+}
+
+// mark is a position in a user's file.
+type mark struct {
+	file   *File
+	offset int
+}
+
+func (m mark) at() diag.Range { return m.file.rangeAt(m.offset) }
+
+// use returns the read of a predeclared name that the mark lies in.
+func (m mark) use() (use, bool) {
+	i := slices.IndexFunc(m.file.uses, func(u use) bool { return covers(u.expr, m.offset) })
+	if i < 0 {
+		return use{}, false
+	}
+	return m.file.uses[i], true
+}
+
+// marks returns the positions of an error and its causes, the innermost cause first.
+func (u *unit) marks(err error) (marks []mark) {
+	if err == nil {
+		return nil
+	}
+	marks = u.marks(stderrors.Unwrap(err))
+	if positioned, ok := err.(errors.Error); ok { //nolint:errorlint // Each link of the chain is wanted.
+		for _, pos := range append([]token.Pos{positioned.Position()}, positioned.InputPositions()...) {
+			if f := u.fileOf(pos); f != nil && !slices.Contains(marks, mark{f, pos.Offset()}) {
+				marks = append(marks, mark{f, pos.Offset()})
+			}
+		}
+	}
+	return marks
+}
+
+// siteOf finds the declaration that gives a value.
+func (u *unit) siteOf(v cue.Value) (site, bool) {
+	pos := v.Pos()
+	f := u.fileOf(pos)
+	if f == nil {
+		return site{}, false
+	}
+	if field := f.fieldsAt()[pos.Offset()]; field != nil {
+		return site{f, field.Label, field.Value}, true
+	}
+	value, ok := f.nodeAt(pos.Offset()).(ast.Expr)
+	return site{f, nil, value}, ok
+}
+
+func (u *unit) compileError(err errors.Error) diag.Diagnostic {
+	at, message := u.files[0].start(), messageOf(err)
+	if marks := u.marks(err); len(marks) > 0 {
+		at = marks[0].at()
+	}
+	if match := regexp.MustCompile(`^builtin package (".*") undefined`).FindStringSubmatch(message); match != nil {
+		return diag.Errorf(diag.UnknownReference, at, "the standard library has no package %s", match[1])
+	}
+	if name, ok := strings.CutPrefix(message, "unreferenced alias or let clause "); ok {
+		return diag.Errorf(diag.Syntax, at, "%s is declared but never used", name).WithHelp("CUE does not allow that: use it or remove it")
+	}
+	if strings.HasPrefix(message, "reference ") {
+		return diag.Errorf(diag.UnknownReference, at, "%s", tidy(message))
+	}
+	return diag.Errorf(diag.Syntax, at, "%s", tidy(message))
+}
+
+// tidy takes the names that programs add out of the evaluator's words.
+func tidy(message string) string {
+	message = regexp.MustCompile(`\{[^{}]*`+addressField+`:\s*"((?:[^"\\]|\\.)*)"[^{}]*\}`).ReplaceAllString(message, "$1")
+	return strings.NewReplacer(inputPrefix, "", "_podcApps", "apps", "_podcImpl", "impl", "_podcFacts", "facts", "_podcChecked", "options", "#podc", "#").Replace(message)
+}
+
+// explainer words the failures of one evaluation.
+type explainer struct {
+	*unit
+	scope model.Scope
+	// prefix leads from the top of the files to the value that was exported.
+	prefix []string
+}
+
+func (e explainer) explain(f failure) diag.Diagnostic {
+	path := slices.Concat(e.prefix, f.path)
+	name := model.PathText(path...)
+	if name == "" {
+		name = "this file"
+	}
+	place := e.Trace(path...).Place
+	if s, ok := e.siteOf(f.value); ok {
+		place = s.place()
+	}
+	switch f.kind {
+	case tooLarge:
+		return diag.Errorf(diag.Limit, place.Key, "%s is too large", name).
+			WithHelp("a result holds at most %d values, %d levels deep, and no number past 1e400", maxValues, model.MaxNesting)
+	case absent:
+		return diag.Errorf(diag.MissingField, place.Key, "%s is required, but not set", name)
+	case unset:
+		return e.noValue(f, path, place)
+	}
+	causes := errors.Errors(f.err)
+	if strings.Contains(messageOf(causes[0]), "empty disjunction") {
+		return e.noAlternative(causes[1:], path, place)
+	}
+	message, marks := messageOf(causes[0]), e.marks(causes[0])
+	at := place.Value
+	if len(marks) > 0 {
+		at = marks[0].at()
+	}
+	for _, m := range marks {
+		read, ok := m.use()
+		switch {
+		case !ok:
+		case strings.Contains(message, inputPrefix) && strings.Contains(message, "is incomplete"):
+			return diag.Errorf(diag.UnknownReference, read.At, "%s is read in a struct that is not part of an instance", model.PathText(read.Path...)).
+				WithRelated(place.Value, "its value is taken out here").
+				WithHelp("unify the whole struct into the instance, and neither select from it nor iterate over it")
+		case strings.Contains(message, "undefined field") || strings.Contains(message, "want list or struct"):
+			if value, found := model.Lookup(e.scope, read.Path...); !found || value == nil {
+				return model.Undefined(read.Read, e.scope)
+			}
+		}
+	}
+	if strings.Contains(message, "invalid interpolation") {
+		if d, ok := e.interpolation(marks); ok {
+			return d
+		}
+	}
+	return e.reword(message, path, marks, at, place)
+}
+
+func (e explainer) noValue(f failure, path []string, place model.Place) diag.Diagnostic {
+	name := model.PathText(path...)
+	if op, alternatives := f.value.Expr(); op == cue.AndOp && len(alternatives) > 1 && strings.Count(fmt.Sprint(alternatives), "*") > 1 {
+		d := diag.Errorf(diag.Conflict, place.Value, "%s has two different defaults", name)
+		return d.WithHelp("two defaults cancel each other: set a value, or keep one of them")
+	}
+	if s, ok := e.siteOf(f.value); ok && f.value.IncompleteKind() == cue.TopKind {
+		if root, _ := chain(s.value); root != nil && root.Name != "_" {
+			return diag.Errorf(diag.Cycle, place.Value, "%s depends on itself", name).
+				WithHelp("in CUE a name refers to the nearest field that has it, which may be the field being set")
+		}
+	}
+	return diag.Errorf(diag.MissingField, place.Key, "%s has a type but no value", name).
+		WithHelp("set it, mark a default with *, or write `%s?:` for a constraint that checks only what is set", model.PathText(path[max(len(path)-1, 0):]...))
+}
+
+// noAlternative explains a value that fits no operand of a disjunction.
+func (e explainer) noAlternative(causes []errors.Error, path []string, place model.Place) diag.Diagnostic {
+	var constraint site
+	var values []mark
+	for _, cause := range causes {
+		for _, m := range e.marks(cause) {
+			if field := m.file.fieldAround(m.offset); field != nil && len(operands(field.Value, token.OR)) > 1 {
+				constraint = site{m.file, field.Label, field.Value}
+			} else if m.concrete() {
+				values = append(values, m)
+			}
+		}
+	}
+	values = slices.Compact(slices.SortedFunc(slices.Values(values), compareMarks))
+	if len(values) > 1 && values[0].literal() && values[len(values)-1].literal() {
+		return twoValues(path, values[0], values[len(values)-1])
+	}
+	d := diag.Errorf(diag.Conflict, place.Value, "%s fits none of its alternatives", model.PathText(path...))
+	if len(values) > 0 {
+		d.Range = values[len(values)-1].at()
+	}
+	if constraint.file == nil {
+		return d
+	}
+	if kind, _, _ := typeOf(constraint); len(kind) < 80 && !model.Sensitive(path) {
+		d.Message = fmt.Sprintf("%s must be %s", model.PathText(path...), typeWords(kind))
+	}
+	return d.WithRelated(constraint.place().Value, "the constraint")
+}
+
+func compareMarks(a, b mark) int {
+	switch {
+	case a == b:
+		return 0
+	case model.Before(a.file.rangeFrom(a.offset), b.file.rangeFrom(b.offset)):
+		return -1
+	}
+	return 1
+}
+
+// fieldAround returns the innermost field that covers an offset.
+func (f *File) fieldAround(offset int) (found *ast.Field) {
+	ast.Walk(f.tree, func(node ast.Node) bool {
+		_, root := node.(*ast.File)
+		if field, ok := node.(*ast.Field); ok && covers(node, offset) {
+			found = field
+		}
+		return root || covers(node, offset)
+	}, nil)
+	return found
+}
+
+func (m mark) literal() bool {
+	_, ok := m.file.nodeAt(m.offset).(*ast.BasicLit)
+	return ok
+}
+
+// concrete reports whether a mark is at a value, and not at a constraint or a name that leads to either.
+func (m mark) concrete() bool {
+	switch node := m.file.nodeAt(m.offset).(type) {
+	case *ast.BasicLit, *ast.Interpolation, *ast.ListLit, *ast.StructLit:
+		return true
+	case *ast.UnaryExpr:
+		return node.Op == token.SUB
+	}
+	_, isRead := m.use()
+	return isRead
+}
+
+func (m mark) data() any {
+	expr, _ := m.file.nodeAt(m.offset).(ast.Expr)
+	if value, ok := constant(expr); ok {
+		return value
+	}
+	return model.Pending{}
+}
+
+func twoValues(path []string, a, b mark) diag.Diagnostic {
+	return model.Conflict(path, a.data(), a.at(), b.data(), b.at())
+}
+
+// interpolation explains a read, inside a string, of what is not text.
+func (e explainer) interpolation(marks []mark) (diag.Diagnostic, bool) {
+	for _, m := range marks {
+		text, ok := m.file.nodeAt(m.offset).(*ast.Interpolation)
+		if !ok {
+			continue
+		}
+		for _, read := range m.file.usesIn(text) {
+			value, found := model.Lookup(e.scope, read.Path...)
+			if _, isText := interpolated(value); found && !isText && model.Known(value) && slices.Contains(text.Elts, read.expr) {
+				return model.NotText(read.Read, value), true
+			}
+		}
+	}
+	return diag.Diagnostic{}, false
+}
+
+func (e explainer) reword(message string, path []string, marks []mark, at diag.Range, place model.Place) diag.Diagnostic {
+	name := model.PathText(path...)
+	match := func(pattern string) []string { return regexp.MustCompile(pattern).FindStringSubmatch(tidy(message)) }
+	show := func(text string) string {
+		switch {
+		case strings.HasPrefix(text, "{"):
+			return "a struct"
+		case strings.HasPrefix(text, "["):
+			return "a list"
+		case model.Sensitive(path) || len(text) > 80:
+			return "its value"
+		}
+		return text
+	}
+	values := slices.SortedFunc(slices.Values(slices.DeleteFunc(slices.Clone(marks), func(m mark) bool { return !m.concrete() })), compareMarks)
+	rules := slices.DeleteFunc(slices.Clone(marks), mark.concrete)
+	broken := func(rule, value string) diag.Diagnostic {
+		d := diag.Errorf(diag.Conflict, place.Value, "%s must be %s, not %s", name, rule, show(value))
+		if len(values) > 0 {
+			d.Range = values[len(values)-1].at()
+		}
+		if len(rules) > 0 && rules[0].at() != d.Range {
+			d = d.WithRelated(rules[0].at(), "the constraint")
+		}
+		return d
+	}
+	if m := match(`^invalid value (.*) \((?:out of bound|does not satisfy) (.*?)\)(:.*)?$`); m != nil {
+		return broken(typeWords(m[2]), m[1])
+	}
+	if m := match(`^conflicting values ("(?:[^"\\]|\\.)*"|.*?) and (.*?)( \(mismatched types .*\))?$`); m != nil {
+		for i := 1; i <= 2; i++ {
+			if builtinName(m[i]) || strings.ContainsAny(m[i][:1], "<>=!") {
+				return broken(typeWords(m[i]), m[3-i])
+			}
+		}
+		if len(values) > 1 && values[0].literal() && values[len(values)-1].literal() {
+			return twoValues(path, values[0], values[len(values)-1])
+		}
+		d := diag.Errorf(diag.Conflict, at, "%s cannot be both %s and %s", name, show(m[1]), show(m[2]))
+		if model.Sensitive(path) || show(m[1]) == show(m[2]) {
+			d.Message = name + " has two different values"
+		}
+		return relate(d, values, marks)
+	}
+	switch m := match(`undefined field: "?(.*?)"?$`); {
+	case m != nil:
+		return diag.Errorf(diag.UnknownReference, at, "there is no field %s here", m[1])
+	case strings.Contains(message, "field not allowed"):
+		return diag.Errorf(diag.UnknownField, place.Key, "%s is not allowed by the definition that it is unified with", name).
+			WithHelp("add the field to the definition, or end the definition with ... to leave it open")
+	case strings.Contains(message, "incompatible list lengths"):
+		return relate(diag.Errorf(diag.Conflict, at, "%s is given two lists of different lengths", name), values, marks).
+			WithHelp("lists do not merge: write the whole list in one place")
+	case strings.Contains(message, "cycle") || strings.Contains(message, "cyclic"):
+		return diag.Errorf(diag.Cycle, place.Value, "%s depends on itself", name).
+			WithHelp("in CUE a name refers to the nearest field that has it, which may be the field being set")
+	case strings.Contains(message, "non-concrete") || strings.Contains(message, "incomplete") || strings.Contains(message, "optional field") || strings.Contains(message, "required"):
+		return diag.Errorf(diag.MissingField, at, "%s is computed from a field that has no value", name).
+			WithHelp("set that field, or test it first with `if … != _|_`")
+	case model.Sensitive(path):
+		return diag.Errorf(diag.Conflict, at, "%s cannot be computed", name)
+	}
+	message, _, _ = strings.Cut(tidy(message), "\n")
+	if len(message) > 240 {
+		message = strings.ToValidUTF8(message[:240], "") + "…"
+	}
+	if len(path) == 0 || strings.HasPrefix(path[len(path)-1], "_") {
+		return diag.Errorf(diag.Conflict, at, "%s", message)
+	}
+	return diag.Errorf(diag.Conflict, at, "%s: %s", name, message)
+}
+
+// relate puts a conflict at the later of two values, and shows the other.
+func relate(d diag.Diagnostic, values, marks []mark) diag.Diagnostic {
+	if len(values) < 2 {
+		values = slices.SortedFunc(slices.Values(marks), compareMarks)
+	}
+	if len(values) > 1 {
+		d.Range = values[len(values)-1].at()
+		d = d.WithRelated(values[0].at(), "the other value")
+	}
+	return d
+}

@@ -1,0 +1,201 @@
+// Package cue evaluates cluster files, modules and contracts that are written in CUE.
+//
+// A file is parsed once, for positions and static questions, and that syntax
+// never changes. To be evaluated it is parsed again into a program, in which
+// each predeclared name is renamed to a hidden field that plain data fills.
+//
+// Invariants:
+//   - No cue.Value and no error of the evaluator leaves the package.
+//   - A shortcut (direct.go, shape.go) gives what plain evaluation gives.
+package cue
+
+import (
+	"bytes"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"unicode/utf8"
+
+	"cuelang.org/go/cue/ast"
+	"cuelang.org/go/cue/errors"
+	"cuelang.org/go/cue/parser"
+	"cuelang.org/go/cue/token"
+
+	"podc.dev/podc/diag"
+	"podc.dev/podc/internal/model"
+)
+
+// Role says what a file is part of, which decides its predeclared names.
+type Role int
+
+// The roles. An imported file is plain CUE.
+const (
+	InCluster Role = iota
+	InModule
+	InContract
+	Imported
+)
+
+func (r Role) predeclared() []string {
+	switch r {
+	case InCluster:
+		return []string{"apps", "impl", "vars", "cluster", "app", "needs"}
+	case InModule:
+		return []string{"options", "needs", "app", "cluster", "#Secret", "need", "consumer", "own", "facts"}
+	case InContract:
+		return []string{"app", "#Secret"}
+	}
+	return nil
+}
+
+// File is a parsed file. It never changes.
+type File struct {
+	*syntax
+	name string
+	text []byte
+	role Role
+	// lines holds the offset at which each line starts.
+	lines []int
+	ascii bool
+	// fieldsAt finds a field by the offset of its label or of its value.
+	fieldsAt func() map[int]*ast.Field
+}
+
+// Parse gives at most one diagnostic, because a parser's later complaints
+// mostly follow from its first.
+func Parse(name string, text []byte, role Role) (*File, diag.List) {
+	f := &File{name: name, text: text, role: role, lines: []int{0}, ascii: utf8.RuneCount(text) == len(text)}
+	for line := range bytes.Lines(text) {
+		if line[len(line)-1] == '\n' {
+			f.lines = append(f.lines, f.lines[len(f.lines)-1]+len(line))
+		}
+	}
+	parsed, err := parser.ParseFile(name, text)
+	if err != nil {
+		return nil, diag.List{f.syntaxError(errors.Errors(err)[0])}
+	}
+	f.syntax = scan(f, parsed)
+	if f.tooDeep != nil {
+		return nil, diag.List{tooDeep(f.rangeFrom(f.tooDeep.Pos().Offset()))}
+	}
+	f.fieldsAt = sync.OnceValue(f.indexFields)
+	return f, nil
+}
+
+func tooDeep(at diag.Range) diag.Diagnostic {
+	return diag.Errorf(diag.Limit, at, "this is nested more than %d levels deep", model.MaxNesting)
+}
+
+// Name returns the name that the file was parsed under.
+func (f *File) Name() string { return f.name }
+
+// Package returns the name in the package clause, if there is one.
+func (f *File) Package() string { return f.tree.PackageName() }
+
+// Imports gives the place of each import from outside the standard library.
+func (f *File) Imports() map[string]diag.Range {
+	imports := map[string]diag.Range{}
+	for spec := range f.tree.ImportSpecs() {
+		if path := importPath(spec); !standard(path) {
+			imports[path] = f.at(spec.Path)
+		}
+	}
+	return imports
+}
+
+func importPath(spec *ast.ImportSpec) string {
+	path, _ := strconv.Unquote(spec.Path.Value)
+	return path
+}
+
+func standard(path string) bool {
+	first, _, _ := strings.Cut(path, "/")
+	return !strings.Contains(first, ".")
+}
+
+func (f *File) position(offset int) diag.Position {
+	offset = min(max(offset, 0), len(f.text))
+	line, exact := slices.BinarySearch(f.lines, offset)
+	if !exact {
+		line--
+	}
+	if f.ascii {
+		return diag.Position{Line: line + 1, Column: offset - f.lines[line] + 1}
+	}
+	return diag.Position{Line: line + 1, Column: utf8.RuneCount(f.text[f.lines[line]:offset]) + 1}
+}
+
+func (f *File) at(node ast.Node) diag.Range {
+	return diag.Range{File: f.name, Start: f.position(node.Pos().Offset()), End: f.position(node.End().Offset())}
+}
+
+func (f *File) rangeFrom(offset int) diag.Range {
+	return diag.Range{File: f.name, Start: f.position(offset)}
+}
+
+func (f *File) start() diag.Range { return f.rangeFrom(0) }
+
+func (f *File) quote(node ast.Node) string {
+	return string(f.text[node.Pos().Offset():min(node.End().Offset(), len(f.text))])
+}
+
+func covers(node ast.Node, offset int) bool {
+	return node.Pos().Offset() <= offset && offset < node.End().Offset()
+}
+
+// nodeAt returns the operand that starts at an offset, or the label that does.
+func (f *File) nodeAt(offset int) (found ast.Node) {
+	ast.Walk(f.tree, func(node ast.Node) bool {
+		if _, root := node.(*ast.File); !root && (found != nil || !covers(node, offset)) {
+			return false
+		}
+		switch node := node.(type) {
+		case *ast.BinaryExpr, *ast.Comprehension:
+		case *ast.StructLit:
+			if node.Lbrace.IsValid() && node.Lbrace.Offset() == offset {
+				found = node
+			}
+		case ast.Expr:
+			if node.Pos().Offset() == offset {
+				found = node
+			}
+		}
+		return found == nil
+	}, nil)
+	return found
+}
+
+func (f *File) rangeAt(offset int) diag.Range {
+	if node := f.nodeAt(offset); node != nil {
+		return f.at(node)
+	}
+	return f.rangeFrom(offset)
+}
+
+func (f *File) indexFields() map[int]*ast.Field {
+	fields := map[int]*ast.Field{}
+	ast.Walk(f.tree, func(node ast.Node) bool {
+		if field, ok := node.(*ast.Field); ok {
+			fields[field.Pos().Offset()] = field
+			for _, operand := range operands(field.Value, token.AND) {
+				fields[operand.Pos().Offset()] = field
+			}
+		}
+		return true
+	}, nil)
+	return fields
+}
+
+// operands splits a chain of one operator, such as a | b | c.
+func operands(expr ast.Expr, op token.Token) []ast.Expr {
+	switch x := expr.(type) {
+	case *ast.ParenExpr:
+		return operands(x.X, op)
+	case *ast.BinaryExpr:
+		if x.Op == op {
+			return append(operands(x.X, op), operands(x.Y, op)...)
+		}
+	}
+	return []ast.Expr{expr}
+}

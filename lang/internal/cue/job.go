@@ -1,0 +1,55 @@
+package cue
+
+import (
+	"podc.dev/podc/internal/model"
+)
+
+// outcome is the result of one evaluation.
+type outcome struct {
+	value    map[string]any
+	problems []model.Problem
+	// unsure says that something failed, even if no problem tells of it.
+	unsure bool
+}
+
+// evaluator runs a program on a scope. Waiting is the first Pending that the program may read, if there is one.
+type evaluator func(p *program, scope model.Scope, waiting *model.Pending) outcome
+
+// job is a program that is run on many inputs.
+type job struct {
+	program  *program
+	evaluate evaluator
+	uses     *usage
+	shapes   shapes
+}
+
+func (u *unit) job(r recipe, evaluate evaluator) *job {
+	p := u.compile(r)
+	return &job{program: p, evaluate: evaluate, uses: analyse(p), shapes: newShapes()}
+}
+
+func (j *job) run(scope model.Scope) outcome {
+	if j.program.broken != nil {
+		return outcome{value: asStruct(model.Pending{}), problems: j.program.problems()}
+	}
+	if !j.program.unit.env.Plain {
+		for _, exact := range []bool{false, true} {
+			if value, ok := j.byShape(scope, exact); ok {
+				return outcome{value: value}
+			}
+		}
+	}
+	read, _ := j.abstract(scope, true, nil)
+	return j.evaluate(j.program, scope, firstPending(read))
+}
+
+// firstPending prefers one that a mistake left, so that nothing more is said about what follows from it.
+func firstPending(value any) (first *model.Pending) {
+	model.Walk(value, func(_ []string, leaf any) bool {
+		if pending, ok := leaf.(model.Pending); ok && (first == nil || pending.On == "") {
+			first = &pending
+		}
+		return true
+	})
+	return first
+}

@@ -1,0 +1,236 @@
+package cue
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+
+	"cuelang.org/go/cue"
+
+	"podc.dev/podc/diag"
+	"podc.dev/podc/internal/model"
+)
+
+// module implements model.Module with a program for each purpose, compiled when first used.
+type module struct {
+	*unit
+	options     *schema
+	body        func() *job
+	reads       []model.Read
+	fulfilments lazyMap[*job]
+	settings    lazyMap[*schema]
+}
+
+// lazyMap makes the value of each key once.
+type lazyMap[V any] struct{ values sync.Map }
+
+func (m *lazyMap[V]) get(key string, create func(string) V) V {
+	value, ok := m.values.Load(key)
+	if !ok {
+		value, _ = m.values.LoadOrStore(key, sync.OnceValue(func() V { return create(key) }))
+	}
+	return value.(func() V)()
+}
+
+// NewModule makes a module of at least one file.
+func NewModule(files []*File, env Env) (model.Module, diag.List) {
+	u, problems := newUnit(files, env)
+	m := &module{unit: u, options: u.schema("option", "options"), reads: u.reads("needs", "need", "own", "options", "app", "cluster", "consumer")}
+	m.body = sync.OnceValue(m.compileBody)
+	return m, problems
+}
+
+func (m *module) Description() string   { return m.literal("description") }
+func (m *module) Options() model.Schema { return m.options }
+func (m *module) Reads() []model.Read   { return m.reads }
+
+// literal returns the text of a top-level field that needs no evaluation.
+func (u *unit) literal(name string) string {
+	var value any
+	if field := u.outline.fields[name]; field != nil {
+		value, _ = constant(field.site().value)
+	}
+	text, _ := value.(string)
+	return text
+}
+
+func (m *module) With(contract string) model.Schema {
+	return m.settings.get(contract, func(contract string) *schema { return m.schema("setting", "provides", contract, "with") })
+}
+
+func (m *module) compileBody() *job {
+	return m.job(recipe{
+		files:  m.files,
+		inputs: []string{"options", "needs", "app", "cluster", "declared"},
+		unused: func(_ *File, path []string) bool {
+			return path[0] == "options" || path[0] == "provides" && len(path) == 2
+		},
+		extra: "needs: _podc_declared",
+	}, m.evaluateBody)
+}
+
+func (m *module) evaluateBody(p *program, scope model.Scope, waiting *model.Pending) outcome {
+	x := newExporter(waiting)
+	root := p.fill(x.in, scope)
+	fields := asStruct(x.fields(root, func(name string) bool { return name == "options" || name == "provides" || name == "description" }))
+	if provides := root.LookupPath(cue.MakePath(cue.Str("provides"))); provides.Exists() && fields != nil {
+		contracts := map[string]any{}
+		x.path = []cue.Selector{cue.Str("provides")}
+		for key, more := range asStruct(x.fields(provides, func(name string) bool { contracts[name] = map[string]any{}; return true })) {
+			contracts[key] = more
+		}
+		fields["provides"] = contracts
+	}
+	return m.outcome(fields, x, explainer{m.unit, scope, nil}, waiting)
+}
+
+func newExporter(waiting *model.Pending) *exporter {
+	x := &exporter{in: &encoder{}}
+	if waiting != nil {
+		x.waiting = *waiting
+	}
+	return x
+}
+
+// outcome explains failures, unless an input is pending: they may then come of a branch that is not to be.
+func (m *module) outcome(fields map[string]any, x *exporter, e explainer, waiting *model.Pending) outcome {
+	if fields == nil {
+		fields = asStruct(model.Pending{})
+	}
+	result := outcome{value: fields, unsure: x.errors > 0}
+	for _, f := range x.failures {
+		if len(f.path) > 1 && f.path[0] == "needs" && f.kind == fatal {
+			if given, ok := model.Lookup(e.scope["declared"], f.path[1:]...); ok && model.Kind(given) != "a struct" {
+				result.problems = append(result.problems, m.fixed(f.path, given))
+				continue
+			}
+		}
+		if waiting == nil || f.kind == tooLarge {
+			result.problems = append(result.problems, m.blame(e.explain(f), f, e))
+		}
+	}
+	return result
+}
+
+// fixed reports a value of a need that the module does not let an instance set so.
+func (m *module) fixed(path []string, given any) model.Problem {
+	name, shown := model.PathText(path...), model.Show(path, given)
+	d := diag.Errorf(diag.Conflict, diag.Range{}, "%s cannot be %s, because the module sets it", name, shown).
+		WithHelp("an instance can replace only what the module marks as a default, with *")
+	found, steps := m.outline.find(path...)
+	if steps == 0 {
+		return model.Problem{Diagnostic: d, Path: path}
+	}
+	s := found.site()
+	kind, fallback, choices := typeOf(s)
+	origin := m.Trace(path...)
+	switch _, literal := constant(s.value); {
+	case origin.Copy && origin.Reads[0].Path[0] == "options":
+		d.Help = "set the option " + model.PathText(slices.Concat(origin.Reads[0].Path[1:], path[steps:])...) + " in its place"
+	case steps == len(path) && literal && !model.Sensitive(path):
+		d.Message += " to " + kind
+	case steps == len(path) && !literal && (fallback != "" || len(origin.Reads) == 0):
+		d = model.Mismatch(path, given, typeWords(kind), choices)
+	}
+	return model.Problem{Diagnostic: d.WithRelated(s.place().Value, "the module sets it here"), Path: path}
+}
+
+// blame moves a mistake from the module to the value that led to it, if there is one.
+func (m *module) blame(d diag.Diagnostic, f failure, e explainer) model.Problem {
+	var path []string
+	if len(f.path) > 1 && f.path[0] == "needs" && e.prefix == nil && (f.kind == unset || f.kind == absent) {
+		path = f.path
+		d.Message, d.Help = model.PathText(path...)+" is required", "the module leaves it to the instance to set"
+	} else if s, ok := m.siteOf(f.value); ok && d.Code == diag.Conflict && f.kind == fatal && !strings.Contains(textOf(f.err), "invalid interpolation") {
+		for _, read := range s.file.usesIn(s.value) {
+			if path == nil && (read.Path[0] == "options" || read.Path[0] == "need") {
+				path = read.Path
+			}
+		}
+	}
+	if path != nil {
+		d = d.WithRelated(d.Range, "in the module")
+		d.Range = diag.Range{}
+	}
+	return model.Problem{Diagnostic: d, Path: path}
+}
+
+func (m *module) Eval(scope model.Scope, declared map[string]any) (map[string]any, []model.Problem) {
+	known, holes := model.KnownPart(declared)
+	result := m.body().run(model.Scope{
+		"options": scope["options"], "needs": scope["needs"], "app": scope["app"], "cluster": scope["cluster"], "declared": known,
+	})
+	if holes == nil {
+		return result.value, result.problems
+	}
+	for i := range holes {
+		holes[i].Path = slices.Insert(holes[i].Path, 0, "needs")
+	}
+	return model.WithHoles(result.value, holes), slices.DeleteFunc(slices.Clone(result.problems), func(p model.Problem) bool {
+		return p.Code == diag.MissingField && model.Touches(holes, p.Path)
+	})
+}
+
+func (m *module) Fulfil(contract string, scope model.Scope) (map[string]any, []model.Problem) {
+	result := m.fulfilments.get(contract, m.compileFulfilment).run(scope)
+	return result.value, result.problems
+}
+
+func (m *module) compileFulfilment(contract string) *job {
+	quoted, extra := strconv.Quote(contract), ""
+	if len(m.unit.reads("facts")) > 0 {
+		extra = "provides: " + quoted + ": {}\n_podcFacts: provides[" + quoted + "].facts"
+	}
+	return m.job(recipe{
+		files:  m.files,
+		inputs: []string{"options", "needs", "app", "cluster", "need", "consumer", "own"},
+		rename: func(read use) string {
+			switch {
+			case read.Path[0] == "facts":
+				return "_podcFacts"
+			case read.Path[0] == "needs" && !read.InFulfilment:
+				return inputPrefix + "own"
+			}
+			return ""
+		},
+		unused: func(_ *File, path []string) bool {
+			return path[0] != "provides" || len(path) > 1 && path[1] != contract && path[1] != "" || len(path) == 3 && path[2] == "with"
+		},
+		extra: extra,
+	}, func(p *program, scope model.Scope, waiting *model.Pending) outcome {
+		x := newExporter(waiting)
+		root := p.fill(x.in, scope)
+		// A hidden field at the top may hold an assertion, or a value that the fulfilment falls back from.
+		if hasFatal(root) {
+			x.fields(root, func(string) bool { return true })
+			x.failures = slices.DeleteFunc(x.failures, func(f failure) bool { return f.kind != fatal })
+		}
+		fields := x.fields(root.LookupPath(cue.MakePath(cue.Str("provides"), cue.Str(contract))), func(name string) bool { return name == "with" })
+		return m.outcome(asStruct(fields), x, explainer{m.unit, scope, []string{"provides", contract}}, waiting)
+	})
+}
+
+// NewContract makes a contract of at least one file.
+func NewContract(files []*File, env Env) (*model.Contract, diag.List) {
+	u, problems := newUnit(files, env)
+	contract := &model.Contract{
+		Description: u.literal("description"), At: files[0].start(),
+		Options: u.schema("option", "options"), Facts: u.schema("fact", "facts"),
+	}
+	traits := map[string]*bool{"named": &contract.Named, "blocking": &contract.Blocking, "stateful": &contract.Stateful}
+	for name, field := range u.outline.fields {
+		place := field.site().place()
+		value, _ := constant(field.site().value)
+		switch truth, isBool := value.(bool); {
+		case traits[name] != nil && isBool:
+			*traits[name] = truth
+		case traits[name] != nil:
+			problems = append(problems, diag.Errorf(diag.Conflict, place.Value, "%s must be written as true or false", name))
+		case name != "description" && name != "options" && name != "facts":
+			d := diag.Errorf(diag.UnknownField, place.Key, "a contract has no field %s", name)
+			problems = append(problems, model.Suggest(d, place.Key, name, append(model.Keys(traits), "description", "options", "facts"), "it has"))
+		}
+	}
+	return contract, problems
+}

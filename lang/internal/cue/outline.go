@@ -1,0 +1,195 @@
+package cue
+
+import (
+	"strconv"
+
+	"cuelang.org/go/cue/ast"
+	"cuelang.org/go/cue/token"
+
+	"podc.dev/podc/internal/model"
+)
+
+// outline is the fields that files spell out, merged by name. It says where a
+// value is written without evaluating anything.
+type outline struct {
+	sites []site
+	// fields has a list's items under their indexes.
+	fields map[string]*outline
+	// computed merges the fields whose names are computed.
+	computed *outline
+	// open says that the value is not just struct literals of plain fields: it
+	// has a pattern, a condition, a reference, or is no struct at all.
+	open bool
+}
+
+// site is one declaration of a field. An item of a list has no label.
+type site struct {
+	file  *File
+	label ast.Label
+	value ast.Expr
+}
+
+func (s site) place() model.Place {
+	value := s.file.at(s.value)
+	if s.label == nil {
+		return model.Place{Key: value, Value: value}
+	}
+	return model.Place{Key: s.file.at(s.label), Value: value}
+}
+
+func outlineOf(files []*File) *outline {
+	root := &outline{}
+	for _, f := range files {
+		root.addDecls(f, f.tree.Decls)
+	}
+	return root
+}
+
+func (o *outline) child(name string) *outline {
+	child := o.fields[name]
+	if child == nil {
+		if o.fields == nil {
+			o.fields = map[string]*outline{}
+		}
+		child = &outline{}
+		o.fields[name] = child
+	}
+	return child
+}
+
+func (o *outline) addDecls(f *File, decls []ast.Decl) {
+	for _, decl := range decls {
+		switch decl := decl.(type) {
+		case *ast.Field:
+			name, static := labelOf(decl.Label)
+			_, pattern := decl.Label.(*ast.ListLit)
+			switch s := (site{f, decl.Label, decl.Value}); {
+			case !regular(decl.Label):
+			case static:
+				o.child(name).add(s)
+				o.open = o.open || decl.Constraint != token.ILLEGAL
+			case pattern:
+				o.open = true
+			default:
+				if o.open = true; o.computed == nil {
+					o.computed = &outline{}
+				}
+				o.computed.add(s)
+			}
+		case *ast.EmbedDecl:
+			o.open = true
+			o.addValue(f, decl.Expr)
+		case *ast.Comprehension:
+			o.open = true
+			o.addValue(f, decl.Value)
+		}
+	}
+}
+
+func (o *outline) add(s site) {
+	o.sites = append(o.sites, s)
+	o.addValue(s.file, s.value)
+}
+
+func (o *outline) addValue(f *File, value ast.Expr) {
+	if body, ok := value.(*ast.StructLit); ok {
+		o.addDecls(f, body.Elts)
+		return
+	}
+	o.open = true
+	switch x := value.(type) {
+	case *ast.ParenExpr:
+		o.addValue(f, x.X)
+	case *ast.Alias:
+		o.addValue(f, x.Expr)
+	case *ast.BinaryExpr:
+		if x.Op == token.AND {
+			o.addValue(f, x.X)
+			o.addValue(f, x.Y)
+		}
+	case *ast.ListLit:
+		for i, item := range x.Elts {
+			switch item.(type) {
+			case *ast.Comprehension, *ast.Ellipsis:
+				return
+			}
+			o.child(strconv.Itoa(i)).add(site{f, nil, item})
+		}
+	}
+}
+
+// find follows a path as far as it can, and says how many steps it took.
+func (o *outline) find(path ...string) (found *outline, steps int) {
+	if len(path) == 0 {
+		return o, 0
+	}
+	found = o
+	for _, next := range []*outline{o.fields[path[0]], o.computed} {
+		if next != nil {
+			if deepest, taken := next.find(path[1:]...); taken+1 > steps {
+				found, steps = deepest, taken+1
+			}
+		}
+	}
+	return found, steps
+}
+
+// exact follows a path of literal names, and is nil if it cannot.
+func (o *outline) exact(path ...string) *outline {
+	for _, step := range path {
+		if o = o.fields[step]; o == nil {
+			return nil
+		}
+	}
+	return o
+}
+
+// site picks the declaration that most likely gives the value: the first that is no constraint.
+func (o *outline) site() site {
+	for _, s := range o.sites {
+		switch x := s.value.(type) {
+		case *ast.UnaryExpr:
+		case *ast.BinaryExpr:
+			if x.Op != token.OR && x.Op != token.AND {
+				return s
+			}
+		case *ast.Ident:
+			if x.Node != nil || !builtinName(x.Name) {
+				return s
+			}
+		default:
+			return s
+		}
+	}
+	return o.sites[0]
+}
+
+// Trace implements model.Module.
+func (u *unit) Trace(path ...string) model.Origin {
+	found, steps := u.outline.find(path...)
+	if steps == 0 {
+		start := u.files[0].start()
+		return model.Origin{Place: model.Place{Key: start, Value: start}}
+	}
+	s := found.site()
+	// Where the rest of the path is not spelled out, it comes from a value that is no literal.
+	for _, other := range found.sites {
+		if _, literal := other.value.(*ast.StructLit); !literal && steps < len(path) {
+			s = other
+		}
+	}
+	origin := model.Origin{Place: s.place(), Steps: steps}
+	if len(found.fields) > 0 && steps == len(path) {
+		return origin
+	}
+	for _, operand := range operands(s.value, token.AND) {
+		if _, literal := operand.(*ast.StructLit); literal {
+			continue
+		}
+		for _, read := range s.file.usesIn(operand) {
+			origin.Reads = append(origin.Reads, read.Read)
+			origin.Copy = len(origin.Reads) == 1 && read.expr == operand
+		}
+	}
+	return origin
+}

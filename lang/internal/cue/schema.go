@@ -1,0 +1,215 @@
+package cue
+
+import (
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+
+	"cuelang.org/go/cue"
+	"cuelang.org/go/cue/errors"
+
+	"podc.dev/podc/diag"
+	"podc.dev/podc/internal/model"
+)
+
+// maxMistakes bounds the evaluations of one check, each of which may find only one mistake.
+const maxMistakes = 20
+
+// schema is the struct at one path of a module or a contract, closed as a definition is.
+type schema struct {
+	unit *unit
+	path []string
+	// noun names a field in messages: option, fact or setting.
+	noun   string
+	job    func() *job
+	fields func() []model.Field
+}
+
+func (u *unit) schema(noun string, path ...string) *schema {
+	s := &schema{unit: u, path: path, noun: noun}
+	s.job, s.fields = sync.OnceValue(s.compile), sync.OnceValue(s.describe)
+	return s
+}
+
+func (s *schema) compile() *job {
+	declaration, selection := s.path[0]+": ", s.path[0]
+	for _, step := range s.path[1:] {
+		declaration, selection = declaration+strconv.Quote(step)+": ", selection+"["+strconv.Quote(step)+"]"
+	}
+	return s.unit.job(recipe{
+		files:  s.unit.files,
+		inputs: []string{"values", "app", "cluster"},
+		rename: func(read use) string {
+			if read.Path[0] == "options" && s.path[0] == "options" {
+				return "_podcChecked"
+			} else if read.Path[0] == "options" {
+				return "options"
+			}
+			return ""
+		},
+		unused: func(_ *File, path []string) bool {
+			n := min(len(path), len(s.path))
+			return !slices.Equal(path[:n], s.path[:n]) && path[n-1] != "" && path[0] != "options"
+		},
+		extra: declaration + "{}\noptions: {}\n#podcSchema: " + selection + "\n_podcChecked: #podcSchema & _podc_values",
+	}, s.evaluate)
+}
+
+func (s *schema) evaluate(p *program, scope model.Scope, _ *model.Pending) outcome {
+	x := exporter{in: &encoder{}}
+	checked := p.fill(x.in, scope).LookupPath(cue.MakePath(cue.Hid("_podcChecked", "_")))
+	result := outcome{value: asStruct(x.value(checked)), unsure: len(x.failures) > 0}
+	values, _ := scope["values"].(map[string]any)
+	for _, f := range x.failures {
+		// What is unset may be so only because something else is wrong.
+		if f.kind == fatal || x.errors == 0 {
+			result.problems = append(result.problems, s.explain(p, f, values, scope))
+		}
+	}
+	return result
+}
+
+// Check implements model.Schema.
+func (s *schema) Check(values map[string]any, scope model.Scope) (map[string]any, []model.Problem) {
+	known, holes := model.KnownPart(values)
+	var problems []model.Problem
+	for range maxMistakes {
+		result := s.job().run(model.Scope{"values": known, "app": scope["app"], "cluster": scope["cluster"]})
+		again := false
+		for _, problem := range result.problems {
+			// A wrong value hides other mistakes, so it is taken out for another try.
+			rest, path, given := without(known, problem.Path)
+			if given && problem.Code != diag.MissingField {
+				known, again = rest, true
+				if problem.Code != diag.UnknownField || len(path) < len(problem.Path) {
+					holes = append(holes, model.Hole{Path: path})
+				}
+				problems = append(problems, problem)
+			} else if !model.Touches(holes, problem.Path) && (problem.Range.File == "" || len(holes) == 0) {
+				problems = append(problems, problem)
+			}
+		}
+		if !again {
+			return model.WithHoles(result.value, holes), problems
+		}
+	}
+	return asStruct(model.Pending{}), problems
+}
+
+// without takes the value at a path out of a struct, or the whole list that the path leads into.
+func without(fields map[string]any, path []string) (rest map[string]any, removed []string, found bool) {
+	if len(path) == 0 {
+		return fields, nil, false
+	}
+	value, found := fields[path[0]]
+	if !found {
+		return fields, nil, false
+	}
+	rest = maps.Clone(fields)
+	if inner, ok := value.(map[string]any); ok && len(path) > 1 {
+		rest[path[0]], removed, found = without(inner, path[1:])
+		return rest, append([]string{path[0]}, removed...), found
+	}
+	delete(rest, path[0])
+	return rest, path[:1], true
+}
+
+func (s *schema) explain(p *program, f failure, values map[string]any, scope model.Scope) model.Problem {
+	path, message := f.path, ""
+	if f.err != nil {
+		path, message = deepest(f)
+	}
+	name := model.PathText(path...)
+	given, isGiven := model.Lookup(values, path...)
+	declared, isDeclared := s.valueAt(p, path)
+	field := s.field(name, declared, 0)
+	switch {
+	case f.kind == absent || f.kind == unset:
+		d := diag.Errorf(diag.MissingField, diag.Range{}, "the %s %s is required", s.noun, name).
+			WithHelp("set %s to %s", name, typeWords(field.Type))
+		if field.At.File != "" {
+			d = d.WithRelated(field.At, "it is declared here")
+		}
+		return model.Problem{Diagnostic: d, Path: path}
+	case !isGiven || len(path) == 0 || f.kind != fatal:
+		return model.Problem{Diagnostic: explainer{s.unit, scope, s.path}.explain(f), Path: path}
+	case !isDeclared && strings.Contains(message, "field not allowed"):
+		parent, _ := s.valueAt(p, path[:len(path)-1])
+		var known []string
+		for _, sibling := range s.fieldsOf(parent, 0) {
+			known = append(known, sibling.Name)
+		}
+		d := diag.Errorf(diag.UnknownField, diag.Range{}, "there is no %s %s", s.noun, name)
+		intro := "the " + s.noun + "s are"
+		if len(path) > 1 {
+			intro = model.PathText(path[:len(path)-1]...) + " has"
+		}
+		return model.Problem{Diagnostic: model.Suggest(d, diag.Range{}, path[len(path)-1], known, intro), Path: path, OnKey: true}
+	}
+	d := model.Mismatch(path, given, typeWords(field.Type), field.Choices)
+	switch _, isText := given.(string); {
+	case !isDeclared || field.Type == "struct" && model.Kind(given) == "a struct":
+		d = explainer{s.unit, scope, nil}.explain(f)
+		d.Range, d.Related = diag.Range{}, nil
+	case field.Secret && isText:
+		d = model.NotSecret(path)
+	case f.err != nil && strings.Contains(field.Type, "error("):
+		d.Message = name + ": " + message
+	default:
+		d = model.WithQuoting(d, path, given, declared.IncompleteKind()&cue.StringKind != 0, declared.IncompleteKind()&(cue.NumberKind|cue.BoolKind) != 0)
+	}
+	if field.At.File != "" {
+		d = d.WithRelated(field.At, "it is declared here")
+	}
+	return model.Problem{Diagnostic: d, Path: path}
+}
+
+// deepest looks into a failed disjunction. If all that got past the surface
+// failed at one field, as in `*[] | [...#Item]`, that field is the mistake.
+func deepest(f failure) (path []string, message string) {
+	causes := errors.Errors(f.err)
+	path, message = f.path, messageOf(causes[0])
+	for _, cause := range causes[1:] {
+		inner := cause.Path()
+		if len(inner) <= len(f.path)+1 || inner[0] != "_podcChecked" {
+			continue
+		}
+		inner = nil
+		for _, step := range cause.Path()[1:] {
+			if name, err := strconv.Unquote(step); err == nil {
+				step = name
+			}
+			inner = append(inner, step)
+		}
+		if len(path) > len(f.path) && !slices.Equal(path, inner) {
+			return f.path, messageOf(causes[0])
+		}
+		path, message = inner, messageOf(cause)
+	}
+	return path, message
+}
+
+// valueAt returns the type of the field at a path.
+func (s *schema) valueAt(p *program, path []string) (cue.Value, bool) {
+	v := p.value.LookupPath(cue.MakePath(cue.Def("#podcSchema")))
+	for _, step := range path {
+		candidates := []cue.Value{v}
+		if op, alternatives := v.Expr(); op == cue.OrOp {
+			candidates = alternatives
+		}
+		v = cue.Value{}
+		for _, parent := range candidates {
+			for _, selector := range []cue.Selector{cue.Str(step), cue.Str(step).Optional(), cue.Str(step).Required(), cue.AnyString, cue.AnyIndex} {
+				if next := parent.LookupPath(cue.MakePath(selector)); next.Exists() && !v.Exists() && !hasFatal(next) {
+					v = next
+				}
+			}
+		}
+		if !v.Exists() {
+			return v, false
+		}
+	}
+	return v, true
+}

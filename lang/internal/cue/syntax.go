@@ -1,0 +1,90 @@
+package cue
+
+import (
+	"regexp"
+	"strconv"
+	"strings"
+
+	"cuelang.org/go/cue/errors"
+
+	"podc.dev/podc/diag"
+	"podc.dev/podc/internal/model"
+)
+
+// habit is a way of writing that people bring from YAML, HCL or JSON. It is
+// recognised by the line that the parser stopped at. $1 and $2 are its groups.
+type habit struct{ line, message, help string }
+
+func habits() []habit {
+	return []habit{
+		{`^\s*#( |$)`, `a comment starts with //, not #`, `write // in place of #`},
+		{`/\*`, `CUE has no /* */ comments`, `start each line with //`},
+		{`[“”]`, `these are typographic quotes`, `replace them with "`},
+		{`^(?:[^"]*[\s{])?([A-Za-z_]\w*(?:[-./]\w+)+):(?:\s|$)`, `the name $1 needs quotes`, `write "$1":`},
+		{`^(?:[^"]*[\s{])?(\d\w*):(?:\s|$)`, `the name $1 needs quotes`, `write "$1":`},
+		{`^\s*(\w+)\s*=\s`, `CUE sets a field with ":", not "="`, `write $1: …`},
+		{`^\s*(\w+)\s*{`, `a ":" is missing after $1`, `write $1: {`},
+		{`^\s*- `, `CUE has no "-" lists`, `write [a, b]`},
+		{`:\s+(\d[\d.]*[A-Za-z]+|\d+\.\d+\.[\w.-]+|/[\w./-]*|[\w./-]+:[\w./-]+)\s*[,}]?\s*$`, `$1 is text, so it needs quotes`, `write "$1"`},
+	}
+}
+
+func (f *File) syntaxError(err errors.Error) diag.Diagnostic {
+	at, message := f.rangeFrom(err.Position().Offset()), messageOf(err)
+	line, _, _ := strings.Cut(string(f.text[f.lines[at.Start.Line-1]:]), "\n")
+	switch {
+	case strings.Contains(message, "nesting"):
+		return tooDeep(at)
+	case strings.Contains(message, "not terminated"):
+		return diag.Errorf(diag.Syntax, at, "this string is not closed").WithHelp(`add the closing ", or use """ for several lines`)
+	case strings.Contains(message, "found 'EOF'"):
+		if open, ok := f.unclosed(); ok {
+			return diag.Errorf(diag.Syntax, f.rangeFrom(open), "this %q is never closed", string(f.text[open])).
+				WithHelp("add the bracket that closes it")
+		}
+	}
+	for _, h := range habits() {
+		pattern := regexp.MustCompile(h.line)
+		groups := pattern.FindStringSubmatchIndex(line)
+		if groups == nil {
+			continue
+		}
+		if len(groups) > 2 && groups[3] > groups[2] && strings.Contains(h.message, "needs quotes") {
+			start, word := f.lines[at.Start.Line-1], line[groups[2]:groups[3]]
+			if model.Sensitive(strings.FieldsFunc(line[:groups[2]], func(r rune) bool { return strings.ContainsRune(": \t{\"", r) })) {
+				return diag.Errorf(diag.Syntax, f.rangeFrom(start+groups[2]), "this is text, so it needs quotes")
+			}
+			at = diag.Range{File: f.name, Start: f.position(start + groups[2]), End: f.position(start + groups[3])}
+			d := diag.Errorf(diag.Syntax, at, "%s", pattern.ExpandString(nil, h.message, line, groups))
+			d.Fixes = []diag.Fix{{Range: at, Text: strconv.Quote(word)}}
+			return d.WithHelp("%s", pattern.ExpandString(nil, h.help, line, groups))
+		}
+		return diag.Errorf(diag.Syntax, at, "%s", pattern.ExpandString(nil, h.message, line, groups)).
+			WithHelp("%s", pattern.ExpandString(nil, h.help, line, groups))
+	}
+	// The parser quotes the token that it found, which may be a secret.
+	message = regexp.MustCompile(`found 'STRING' .*`).ReplaceAllString(message, "found a string")
+	message = strings.NewReplacer("'EOF'", "the end of the file", "'IDENT'", "the name", "'INT'", "the number", "'newline'", "the end of the line").Replace(message)
+	d := diag.Errorf(diag.Syntax, at, "%s", message)
+	if strings.Contains(message, "missing ','") {
+		return d.WithHelp("separate the items of a list, and fields on one line, with commas")
+	}
+	return d
+}
+
+// unclosed finds the last bracket that is still open at the end of the file.
+func (f *File) unclosed() (offset int, found bool) {
+	var open []int
+	for _, match := range regexp.MustCompile(`(?s:""".*?""")|"(?:[^"\\\n]|\\.)*"|//.*|[][(){}]`).FindAllIndex(f.text, -1) {
+		switch f.text[match[0]] {
+		case '{', '[', '(':
+			open = append(open, match[0])
+		case '}', ']', ')':
+			open = open[:max(len(open)-1, 0)]
+		}
+	}
+	if len(open) == 0 {
+		return 0, false
+	}
+	return open[len(open)-1], true
+}

@@ -1,0 +1,214 @@
+package cue
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+
+	"cuelang.org/go/cue"
+	"cuelang.org/go/cue/ast"
+
+	"podc.dev/podc/diag"
+	"podc.dev/podc/internal/model"
+)
+
+// Value is what the CUE cluster files say about one instance or one top-level field.
+type Value struct {
+	// Reads lists its own reads of app and needs, and Floating those in structs that it may be unified with.
+	Reads, Floating []model.Read
+
+	unit    *unit
+	path    []string
+	outline *outline
+	// It is either direct, or a value of a program that in has filled.
+	direct   any
+	isDirect bool
+	value    cue.Value
+	in       encoder
+}
+
+// Eval unifies the value with what HCL gives, which may be nil. The scope has app and needs for an instance.
+func (v *Value) Eval(scope model.Scope, given *model.Node) (any, diag.List) {
+	if !v.isDirect {
+		return v.unify(scope, given)
+	}
+	var problems diag.List
+	value := readDirect(v.direct, scope, &problems)
+	if given == nil {
+		return value, problems
+	}
+	merged, conflicts := model.Merge(nodeOf(value, nil, v.locate), given, v.path...)
+	return merged.Data(), append(problems, conflicts...)
+}
+
+func (v *Value) unify(scope model.Scope, given *model.Node) (any, diag.List) {
+	if pending, ok := given.Data().(model.Pending); ok {
+		return pending, nil
+	}
+	in := &encoder{slices.Clone(v.in.pending)}
+	value, holes := v.value, []model.Hole(nil)
+	if fields, ok := given.Data().(map[string]any); ok {
+		fields, holes = model.KnownPart(fields)
+		value = value.FillPath(cue.Path{}, in.expr(fields))
+	} else if given != nil {
+		value = value.FillPath(cue.Path{}, in.expr(given.Data()))
+	}
+	x, data := v.export(value, scope, in)
+	if fields, ok := data.(map[string]any); ok {
+		data = model.WithHoles(fields, holes)
+	}
+	var problems diag.List
+	for _, f := range x.failures {
+		node, steps := given.Find(f.path...)
+		switch {
+		case f.kind == fatal && node != nil && steps == len(f.path) && (node.Fields == nil || strings.Contains(textOf(f.err), "not allowed")):
+			problems = append(problems, v.refusal(f, node, scope))
+		case f.kind == fatal || !model.Touches(holes, f.path) && (f.kind != incomplete || len(holes) == 0):
+			problems = append(problems, v.explain(f, scope))
+		}
+	}
+	return data, problems
+}
+
+// export gives app and needs to each struct that reads them. More of those may appear as conditions come to hold.
+func (v *Value) export(value cue.Value, scope model.Scope, in *encoder) (*exporter, any) {
+	inputs := model.Scope{"app": scope["app"], "needs": scope["needs"]}
+	anchors, filled := &anchorTree{}, value
+	if scope["app"] != nil && len(v.Reads) > 0 {
+		anchors.here, filled = true, value.FillPath(cue.Path{}, in.inputs(inputs))
+	}
+	for {
+		x := &exporter{in: in, findAnchors: scope["app"] != nil && len(v.Reads)+len(v.Floating) > 0}
+		data := x.value(filled)
+		grown := false
+		for _, path := range x.anchors {
+			grown = anchors.add(path) || grown
+		}
+		if !grown {
+			return x, data
+		}
+		filled = value.FillPath(cue.Path{}, anchors.expr(in, inputs))
+	}
+}
+
+// anchorTree holds the paths of the structs that read app or needs.
+type anchorTree struct {
+	here     bool
+	step     cue.Selector
+	children []*anchorTree
+}
+
+// add reports whether the path is new.
+func (t *anchorTree) add(path []cue.Selector) bool {
+	for _, step := range path {
+		i := slices.IndexFunc(t.children, func(child *anchorTree) bool { return child.step.String() == step.String() })
+		if i < 0 {
+			i, t.children = len(t.children), append(t.children, &anchorTree{step: step})
+		}
+		t = t.children[i]
+	}
+	was := t.here
+	t.here = true
+	return !was
+}
+
+func (t *anchorTree) expr(in *encoder, inputs model.Scope) ast.Expr {
+	body, list := &ast.StructLit{}, &ast.ListLit{}
+	if t.here {
+		body = in.inputs(inputs)
+	}
+	for _, child := range t.children {
+		switch step, inner := child.step, child.expr(in, inputs); step.LabelType() {
+		case cue.IndexLabel:
+			for len(list.Elts) <= step.Index() {
+				list.Elts = append(list.Elts, ast.NewIdent("_"))
+			}
+			list.Elts[step.Index()] = inner
+		case cue.StringLabel:
+			body.Elts = append(body.Elts, &ast.Field{Label: ast.NewString(step.Unquoted()), Value: inner})
+		default:
+			body.Elts = append(body.Elts, &ast.Field{Label: ast.NewIdent(step.String()), Value: inner})
+		}
+	}
+	if list.Elts != nil {
+		list.Elts = append(list.Elts, &ast.Ellipsis{})
+		return list
+	}
+	return body
+}
+
+func (v *Value) explain(f failure, scope model.Scope) diag.Diagnostic {
+	d := explainer{v.unit, scope, v.path}.explain(f)
+	// A field that a template or a pattern asks for is the instance's to set.
+	if _, steps := v.outline.find(f.path...); (f.kind == absent || f.kind == unset) && steps < len(f.path) && len(v.outline.sites) > 0 {
+		d = d.WithRelated(d.Range, "it is asked for here")
+		d.Range = v.outline.sites[0].place().Key
+	}
+	return d
+}
+
+// refusal explains why CUE does not take a value that HCL gives.
+func (v *Value) refusal(f failure, given *model.Node, scope model.Scope) diag.Diagnostic {
+	path := slices.Concat(v.path, f.path)
+	_, alone := v.export(v.value, scope, &encoder{slices.Clone(v.in.pending)})
+	declared := lookupValue(v.value, f.path)
+	_, isDefault := declared.Default()
+	if own, ok := model.Lookup(alone, f.path...); ok && model.Known(own) && (!isDefault || declared.Kind() == cue.ListKind) {
+		place, _ := v.locate(f.path...)
+		return model.Conflict(path, own, place.Value, given.Data(), given.Value)
+	}
+	d := explainer{v.unit, scope, v.path}.explain(f)
+	if s, ok := v.unit.siteOf(declared); ok && d.Code == diag.Conflict {
+		kind, _, choices := typeOf(s)
+		d = model.Mismatch(path, given.Data(), typeWords(kind), choices).WithRelated(s.place().Value, "the constraint")
+	}
+	if d.Range = given.Value; d.Code == diag.UnknownField {
+		d.Range = given.Key
+	}
+	for i := range d.Fixes {
+		d.Fixes[i].Range = d.Range
+	}
+	return d
+}
+
+// lookupValue follows a path, into optional fields too.
+func lookupValue(v cue.Value, path []string) cue.Value {
+	for _, step := range path {
+		next := v.LookupPath(cue.MakePath(cue.Str(step)))
+		if i, err := strconv.Atoi(step); err == nil && i >= 0 && !next.Exists() {
+			next = v.LookupPath(cue.MakePath(cue.Index(i)))
+		}
+		if !next.Exists() {
+			next = v.LookupPath(cue.MakePath(cue.Str(step).Optional()))
+		}
+		v = next
+	}
+	return v
+}
+
+// Locate finds the deepest field on a path that a file sets, and says how many steps lead to it.
+func (v *Value) Locate(given *model.Node, path ...string) (model.Place, int) {
+	place, steps := v.locate(path...)
+	if node, taken := given.Find(path...); node != nil && (taken > steps || place.Key.File == "" || taken == steps && node.Fields == nil) {
+		return node.Place, taken
+	}
+	return place, steps
+}
+
+func (v *Value) locate(path ...string) (place model.Place, steps int) {
+	found, steps := v.outline.find(path...)
+	if len(found.sites) > 0 {
+		place = found.site().place()
+	}
+	// What the text does not spell out may come from a template or a pattern.
+	for n := len(path); n > steps && !v.isDirect; n-- {
+		value := v.value
+		if n > 0 {
+			value = lookupValue(v.value, path[:n-1]).LookupPath(cue.MakePath(cue.Str(path[n-1])))
+		}
+		if s, ok := v.unit.siteOf(cue.Dereference(value)); ok && value.Exists() {
+			return s.place(), n
+		}
+	}
+	return place, steps
+}
