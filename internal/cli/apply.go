@@ -32,14 +32,18 @@ func newApplyCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		tree, engine, options, err := p.prepare(cmd, treeDir(args, 0))
+		tree, options, err := p.prepare(cmd, treeDir(args, 0))
 		if err != nil {
 			return err
 		}
 		if options.Saved = saved; *dryRun {
-			return p.plan(cmd, tree, engine, options)
+			return p.plan(cmd, tree, options)
 		}
-		result, err := withProgress(cmd, func(progress func(runtime.Event)) (*runtime.Result, error) {
+		engine, err := newWriter(cmd, p.cluster, tree.Set)
+		if err != nil {
+			return err
+		}
+		result, _, err := record(engine, func(progress func(runtime.Event)) (*runtime.Result, error) {
 			options.Progress = progress
 			return engine.Apply(cmd.Context(), tree.Set, options)
 		})

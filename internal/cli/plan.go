@@ -51,25 +51,22 @@ your consent to a change that the plan shows (--allow-rebind, --replace).`,
 		if cmd.Flags().Changed("against") {
 			return p.compare(cmd, treeDir(args, 0))
 		}
-		tree, engine, options, err := p.prepare(cmd, treeDir(args, 0))
+		tree, options, err := p.prepare(cmd, treeDir(args, 0))
 		if err != nil {
 			return err
 		}
-		return p.plan(cmd, tree, engine, options)
+		return p.plan(cmd, tree, options)
 	}
 	return cmd
 }
 
-// prepare finds every mistake in the tree and the flags before it turns to the cluster.
-func (p *planner) prepare(cmd *cobra.Command, dir string) (tree *compile.Result, engine *runtime.Engine, options runtime.Options, err error) {
+// prepare finds every mistake in the tree and the flags, and leaves the cluster alone.
+func (p *planner) prepare(cmd *cobra.Command, dir string) (tree *compile.Result, options runtime.Options, err error) {
 	if tree, err = p.tree.compile(cmd, dir); err != nil {
-		return nil, nil, options, err
+		return nil, options, err
 	}
-	if options, err = p.pass.resolve(tree.Set); err != nil {
-		return nil, nil, options, err
-	}
-	engine, err = connect(cmd, p.cluster)
-	return tree, engine, options, err
+	options, err = p.pass.resolve(tree.Set)
+	return tree, options, err
 }
 
 func connect(cmd *cobra.Command, cluster *clusterFlags) (*runtime.Engine, error) {
@@ -80,7 +77,11 @@ func connect(cmd *cobra.Command, cluster *clusterFlags) (*runtime.Engine, error)
 	return runtime.New(config)
 }
 
-func (p *planner) plan(cmd *cobra.Command, tree *compile.Result, engine *runtime.Engine, options runtime.Options) error {
+func (p *planner) plan(cmd *cobra.Command, tree *compile.Result, options runtime.Options) error {
+	engine, err := connect(cmd, p.cluster)
+	if err != nil {
+		return err
+	}
 	plan, err := engine.Plan(cmd.Context(), tree.Set, options)
 	if err != nil {
 		return engineFailure(cmd, err)

@@ -2,10 +2,12 @@ package cli
 
 import (
 	"errors"
+	"fmt"
 	"strings"
 
 	"github.com/spf13/cobra"
 
+	"podc.dev/podc/internal/ops"
 	"podc.dev/podc/internal/report"
 	"podc.dev/podc/object"
 	"podc.dev/podc/runtime"
@@ -28,18 +30,47 @@ func newRemover(cmd *cobra.Command) *remover {
 	return r
 }
 
+type removalPass func(*runtime.Engine, func(runtime.Event)) (*runtime.PruneReport, error)
+
+// removed is the JSON of prune and delete.
+type removed struct {
+	*runtime.PruneReport
+	// Operation is absent unless something was deleted, or failed to be.
+	Operation *ops.Operation `json:"operation,omitempty"`
+}
+
 // run prints the report of a pass even when the pass fails.
-func (r *remover) run(cmd *cobra.Command, command report.Removal, pass func(*runtime.Engine, func(runtime.Event)) (*runtime.PruneReport, error)) error {
-	engine, err := connect(cmd, r.cluster)
-	if err != nil {
+func (r *remover) run(cmd *cobra.Command, command report.Removal, set *object.Set, pass removalPass) error {
+	result, err := r.remove(cmd, set, pass)
+	if result.PruneReport == nil {
 		return err
 	}
-	removals, err := withProgress(cmd, func(progress func(runtime.Event)) (*runtime.PruneReport, error) { return pass(engine, progress) })
-	if removals == nil {
-		return engineFailure(cmd, err)
+	return errors.Join(err, r.format.write(cmd, result, func(out report.Printer) error {
+		err := out.Removals(command, result.PruneReport, r.confirm)
+		if o := result.Operation; err == nil && o != nil && !r.wait.wait {
+			_, err = fmt.Fprintf(out.Out, "To wait until it is done, run podc ops wait %s\n", o.ID)
+		}
+		return err
+	}))
+}
+
+func (r *remover) remove(cmd *cobra.Command, set *object.Set, pass removalPass) (result removed, err error) {
+	if !r.confirm {
+		engine, err := connect(cmd, r.cluster)
+		if err != nil {
+			return result, err
+		}
+		result.PruneReport, err = pass(engine, nil)
+		return result, engineFailure(cmd, err)
 	}
-	written := r.format.write(cmd, removals, func(out report.Printer) error { return out.Removals(command, removals, r.confirm) })
-	return errors.Join(engineFailure(cmd, err), written)
+	w, err := newWriter(cmd, r.cluster, set)
+	if err != nil {
+		return result, err
+	}
+	result.PruneReport, result.Operation, err = record(w, func(progress func(runtime.Event)) (*runtime.PruneReport, error) {
+		return pass(w.Engine, progress)
+	})
+	return result, engineFailure(cmd, err)
 }
 
 func newPruneCommand() *cobra.Command {
@@ -67,7 +98,7 @@ func newPruneCommand() *cobra.Command {
 		if options.NoWait, options.Timeout, err = r.wait.resolve(); err != nil {
 			return err
 		}
-		return r.run(cmd, report.Pruning, func(engine *runtime.Engine, progress func(runtime.Event)) (*runtime.PruneReport, error) {
+		return r.run(cmd, report.Pruning, tree.Set, func(engine *runtime.Engine, progress func(runtime.Event)) (*runtime.PruneReport, error) {
 			options.Progress = progress
 			return engine.Prune(cmd.Context(), tree.Set, options)
 		})
@@ -104,7 +135,7 @@ What the tree still has comes back at the next apply.`,
 		if err != nil {
 			return err
 		}
-		return r.run(cmd, report.Deleting, func(engine *runtime.Engine, progress func(runtime.Event)) (*runtime.PruneReport, error) {
+		return r.run(cmd, report.Deleting, tree.Set, func(engine *runtime.Engine, progress func(runtime.Event)) (*runtime.PruneReport, error) {
 			options.Progress = progress
 			return engine.Delete(cmd.Context(), tree.Set, options)
 		})

@@ -62,7 +62,7 @@ func newRoot() *cobra.Command {
 
 	addGroup(root, "See why:", newStatusCommand(), newDiscoverCommand(), newNeedsCommand(), newGraphCommand(), newExplainCommand(), newDoctorCommand())
 
-	addGroup(root, "Run unattended:")
+	addGroup(root, "Run unattended:", newControllerCommand(), newApproveCommand(), newSuspendCommand(), newResumeCommand(), newOpsCommand())
 
 	addGroup(root, "Rehearse:", newSandboxCommand())
 

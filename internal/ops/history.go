@@ -12,6 +12,9 @@ const (
 	maxFinished  = 5000
 )
 
+// Retention tells users why an operation may be gone.
+const Retention = "finished operations are kept for 30 seconds, and failed ones for 7 days"
+
 // A run says every heartbeat that it is alive. After silence, which leaves room
 // for clocks that differ, it is taken for dead. A run that nothing drives, such
 // as a deletion that waits for a finalizer, has patience.

@@ -40,6 +40,9 @@ type step struct {
 	written, blocked bool
 }
 
+// TypeStage is the type of a rollout stage's operation, whose one task is the stage's name.
+const TypeStage = "stage"
+
 const typeWait = "wait"
 
 func (t *tally) stepFor(ref object.Ref, app object.Instance, action runtime.Action, stage string, now time.Time) *step {
@@ -234,7 +237,7 @@ func (t *tally) stages(instances []Operation, stageOf map[string]string, now tim
 		if len(parts) == 0 && !current {
 			continue
 		}
-		o := t.child(fmt.Sprint("s", n+1), "stage")
+		o := t.child(fmt.Sprint("s", n+1), TypeStage)
 		o.gather(parts)
 		if o.DependsOn, o.Tasks = append(o.DependsOn, before...), []string{stage.Name}; stage.Name == "" {
 			o.Tasks = []string{"unlisted instances"}

@@ -3,6 +3,9 @@ package ops
 import (
 	"cmp"
 	"slices"
+	"strings"
+
+	"podc.dev/podc/object"
 )
 
 // View is the operations at one moment. A nil View knows nothing.
@@ -35,6 +38,16 @@ func newView(h history, checks []Operation) *View {
 		}
 	}
 	return v
+}
+
+// ParseTarget checks an object's ref or an instance's address, and gives it as operations have it.
+func ParseTarget(text string) (string, error) {
+	if strings.HasPrefix(text, "apps") {
+		instance, err := object.ParseInstance(text)
+		return instance.String(), err
+	}
+	ref, err := object.ParseRef(text)
+	return ref.String(), err
 }
 
 // List returns the unfinished operations, or all, newest first. A target that
