@@ -16,10 +16,11 @@ lint:
 update *args:
     PODC_UPDATE=1 scripts/test "$@"
 
-# Run the property tests at length, then fuzz each target.
-soak checks="2000" fuzztime="1m":
+# Run the engine's model test and the property tests at length, then fuzz each target.
+soak sequences="1000" checks="2000" fuzztime="1m":
     #!/usr/bin/env bash
     set -euo pipefail
+    PODC_SOAK={{ sequences }} scripts/test -timeout 0 -v -run '^TestModel$' ./runtime/internal/safety | grep -Ev '^ *(=== |--- PASS)'
     RAPID_CHECKS={{ checks }} scripts/test -timeout 0 ./...
     git grep -Eo '^func Fuzz[A-Za-z0-9_]+' -- '*_test.go' | while IFS=': ' read -r file _ target; do
         scripts/test -timeout 0 -run '^$' -fuzz "^$target\$" -fuzztime {{ fuzztime }} "./$(dirname "$file")" </dev/null
