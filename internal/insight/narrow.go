@@ -50,11 +50,21 @@ type sieve struct {
 	strict  bool
 }
 
-func (m *Model) narrow(namespaces []string, strict bool) *Model {
+func (m *Model) sieve(namespaces []string, strict bool) sieve {
 	s := sieve{from: m, visible: map[string]bool{}, strict: strict}
 	for _, name := range namespaces {
 		s.visible[name] = name != ""
 	}
+	return s
+}
+
+// Censor returns what Confine does to a message: it hides each word that names something in another namespace.
+func (m *Model) Censor(namespaces ...string) func(string) string {
+	return m.sieve(namespaces, true).words
+}
+
+func (m *Model) narrow(namespaces []string, strict bool) *Model {
+	s := m.sieve(namespaces, strict)
 	set := s.set()
 	narrow := &Model{tree: m.tree, set: set, index: newIndex(set), secrets: m.secrets, narrowed: true, confined: strict || m.confined}
 	return narrow.WithStatus(s.status(narrow))

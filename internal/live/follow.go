@@ -1,0 +1,149 @@
+package live
+
+import (
+	"context"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"k8s.io/utils/clock"
+
+	"podc.dev/podc/compile"
+	"podc.dev/podc/internal/control"
+	"podc.dev/podc/internal/ops"
+	"podc.dev/podc/internal/project"
+	"podc.dev/podc/object"
+	"podc.dev/podc/runtime"
+)
+
+// Follow shows a tree, which was compiled with these options, and keeps it up
+// to date with its files and the cluster until ctx ends. It fails only if that
+// first tree is not one for this cluster.
+func (b *Board) Follow(ctx context.Context, first *compile.Result, options project.Options) error {
+	var group sync.WaitGroup
+	defer group.Wait()
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	trees := make(chan *compile.Result)
+	group.Go(func() { b.recompile(ctx, options, trees) })
+
+	var site object.Cluster
+	leave := func() {}
+	defer func() { leave() }()
+	for tree := first; ; {
+		if now := tree.Set.Cluster; now.Name != site.Name || now.StateNamespace != site.StateNamespace {
+			leave()
+			var err error
+			if leave, err = b.join(ctx, now); err != nil {
+				return err
+			}
+			site = now
+		}
+		var refusal error
+		ended := make(chan struct{})
+		stop := start(ctx, func(ctx context.Context) {
+			if refusal = b.watch(ctx, tree); ctx.Err() == nil {
+				b.Show(tree, runtime.Update{Err: refusal})
+				if tree == first {
+					close(ended)
+				}
+			}
+		})
+		select {
+		case <-ctx.Done():
+			stop()
+			return nil
+		case <-ended:
+			stop()
+			return refusal
+		case next := <-trees:
+			stop()
+			tree, first = next, nil
+		}
+	}
+}
+
+// start runs jobs until stop is called, which waits for them.
+func start(ctx context.Context, jobs ...func(context.Context)) (stop func()) {
+	ctx, cancel := context.WithCancel(ctx)
+	var group sync.WaitGroup
+	for _, job := range jobs {
+		group.Go(func() { job(ctx) })
+	}
+	return func() {
+		cancel()
+		group.Wait()
+	}
+}
+
+func (b *Board) watch(ctx context.Context, tree *compile.Result) error {
+	b.Show(tree, runtime.Update{})
+	done, read := b.check("check", "health", "drift"), false
+	err := b.engine.Watch(ctx, tree.Set, func(update runtime.Update) {
+		if !read {
+			read = true
+			done(update.Err)
+		}
+		b.Show(tree, update)
+	})
+	if !read {
+		done(err)
+	}
+	return err
+}
+
+// A leader that dies says nothing, so its Lease is read again this often.
+const leaderPoll = 5 * time.Second
+
+// join follows the operations and the controller of a cluster name.
+func (b *Board) join(ctx context.Context, cluster object.Cluster) (leave func(), err error) {
+	log, err := ops.Open(b.cluster.REST, cluster, "", clock.RealClock{})
+	if err != nil {
+		return func() {}, err
+	}
+	desk, err := control.Open(b.cluster.REST, cluster)
+	if err != nil {
+		return func() {}, err
+	}
+	b.mu.Lock()
+	b.log = log
+	b.mu.Unlock()
+	var overview atomic.Pointer[control.Overview]
+	return start(ctx,
+		func(ctx context.Context) { log.Watch(ctx, func() {}) },
+		func(ctx context.Context) { followController(ctx, desk, overview.Store) },
+		func(ctx context.Context) { b.Track(ctx, log.Current, overview.Load) },
+	), nil
+}
+
+// followController asks for the leader only while the record shows that there may be one.
+func followController(ctx context.Context, desk *control.Desk, tell func(*control.Overview)) {
+	records := make(chan control.Record)
+	defer start(ctx, func(ctx context.Context) {
+		desk.Watch(ctx, func(record control.Record, err error) {
+			if err == nil {
+				select {
+				case records <- record:
+				case <-ctx.Done():
+				}
+			}
+		})
+	})()
+	var record control.Record
+	var leader string
+	for again := (<-chan time.Time)(nil); ; {
+		select {
+		case <-ctx.Done():
+			return
+		case record = <-records:
+		case <-again:
+		}
+		if now, err := desk.Leader(ctx); err == nil {
+			leader = now
+		}
+		overview := record.Overview(leader)
+		if tell(overview); overview != nil {
+			again = time.After(leaderPoll)
+		}
+	}
+}
