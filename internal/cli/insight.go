@@ -1,14 +1,20 @@
 package cli
 
 import (
+	"context"
 	"fmt"
 	"slices"
 
 	"github.com/spf13/cobra"
+	"k8s.io/client-go/rest"
+	"k8s.io/utils/clock"
 
+	"podc.dev/podc/internal/control"
 	"podc.dev/podc/internal/insight"
+	"podc.dev/podc/internal/ops"
 	"podc.dev/podc/internal/report"
 	"podc.dev/podc/internal/suggest"
+	"podc.dev/podc/object"
 	"podc.dev/podc/runtime"
 )
 
@@ -41,17 +47,47 @@ func (v *viewer) model(cmd *cobra.Command, dir string) (*insight.Model, error) {
 	if err != nil {
 		return nil, err
 	}
-	var status *runtime.Status
-	if v.live || !cmd.Flags().Changed("live") && *v.cluster != (clusterFlags{}) {
-		engine, err := connect(cmd, v.cluster)
-		if err != nil {
-			return nil, err
-		}
-		if status, err = engine.Status(cmd.Context(), tree.Set); err != nil {
-			return nil, engineFailure(cmd, err)
-		}
+	if !v.isLive(cmd) {
+		return v.focus(insight.New(tree, nil))
 	}
-	return v.focus(insight.New(tree, status))
+	config, err := v.cluster.config(cmd)
+	if err != nil {
+		return nil, err
+	}
+	engine, err := runtime.New(config)
+	if err != nil {
+		return nil, err
+	}
+	status, err := engine.Status(cmd.Context(), tree.Set)
+	if err != nil {
+		return nil, engineFailure(cmd, err)
+	}
+	activity, err := readActivity(cmd.Context(), config.REST, tree.Set.Cluster)
+	if err != nil {
+		return nil, err
+	}
+	return v.focus(insight.New(tree, status).WithActivity(activity))
+}
+
+func (v *viewer) isLive(cmd *cobra.Command) bool {
+	return v.live || !cmd.Flags().Changed("live") && *v.cluster != (clusterFlags{})
+}
+
+// readActivity does not fail for a record that cannot be read: the model says what is unknown.
+func readActivity(ctx context.Context, config *rest.Config, cluster object.Cluster) (activity insight.Activity, err error) {
+	desk, err := control.Open(config, cluster)
+	if err != nil {
+		return activity, err
+	}
+	log, err := ops.Open(config, cluster, "", clock.RealClock{})
+	if err != nil {
+		return activity, err
+	}
+	if activity.Controller, activity.ControllerErr = desk.Overview(ctx); activity.ControllerErr != nil {
+		activity.Controller = nil
+	}
+	activity.Operations, _ = log.Read(ctx)
+	return activity, nil
 }
 
 func (v *viewer) focus(model *insight.Model) (*insight.Model, error) {

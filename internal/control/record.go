@@ -54,6 +54,8 @@ type Report struct {
 	Source   string          `json:"source"`
 	Commit   string          `json:"commit"`
 	Autonomy object.Autonomy `json:"autonomy"`
+	// Revision is that of the set which Commit compiles to.
+	Revision string `json:"revision,omitempty"`
 	// SourceError says why what the source holds now is not being enforced.
 	SourceError string `json:"sourceError,omitempty"`
 	// Error says why the last pass over the whole set failed.

@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"podc.dev/podc/diag"
+	"podc.dev/podc/internal/control"
+	"podc.dev/podc/internal/ops"
 	"podc.dev/podc/object"
 	"podc.dev/podc/runtime"
 )
@@ -21,6 +23,19 @@ type Summary struct {
 	Objects   int    `json:"objects"`
 	// Live is nil when the model is offline, here and in every other value.
 	Live *Standing `json:"live,omitempty"`
+	// Controller is nil if there is no sign of one, or if ControllerError says why that is unknown.
+	Controller      *control.Overview `json:"controller,omitempty"`
+	ControllerError string            `json:"controllerError,omitempty"`
+}
+
+// Diverged reports whether a controller enforces something other than this tree.
+// What is pending or stale is then a difference between the two, and no backlog.
+func (s Summary) Diverged() bool {
+	if s.Live == nil || s.Controller == nil || s.Controller.Leader == "" {
+		return false
+	}
+	theirs := cmp.Or(s.Controller.Revision, s.Live.AppliedRevision)
+	return theirs != "" && theirs != s.Live.Revision
 }
 
 // Standing is how a whole set stands.
@@ -28,10 +43,15 @@ type Standing struct {
 	State
 	ReadyApps int `json:"readyApps"`
 	Stale     int `json:"stale"`
+	// StaleApps are the instances that were applied, and that this tree lacks.
+	StaleApps []object.Instance `json:"staleApps"`
 	// Revision is the tree's, and AppliedRevision that of the last whole apply.
 	Revision        string    `json:"revision"`
 	AppliedRevision string    `json:"appliedRevision"`
 	AppliedAt       time.Time `json:"appliedAt,omitzero"`
+	// Stage is the one that an unfinished rollout has got to, healthy since SoakingSince.
+	Stage        string    `json:"stage,omitempty"`
+	SoakingSince time.Time `json:"soakingSince,omitzero"`
 	// Holder names the writer that is at work now.
 	Holder string `json:"holder,omitempty"`
 }
@@ -41,7 +61,7 @@ func (m *Model) Summary() Summary {
 	summary := Summary{Cluster: m.set.Cluster.Name, Apps: len(m.apps), Needs: len(m.needs), Providers: len(m.providers()), Objects: len(m.objects)}
 	if s := m.status; s != nil {
 		summary.Live = &Standing{
-			State: *m.stateOf(m.set.Objects), Stale: len(s.Stale),
+			State: *m.stateOf(m.set.Objects), Stale: len(s.Stale), StaleApps: m.staleApps(), Stage: s.Stage, SoakingSince: s.SoakingSince,
 			Revision: s.Revision, AppliedRevision: s.AppliedRevision, AppliedAt: s.AppliedAt, Holder: s.Holder,
 		}
 		for _, state := range m.ofApp {
@@ -49,6 +69,9 @@ func (m *Model) Summary() Summary {
 				summary.Live.ReadyApps++
 			}
 		}
+	}
+	if summary.Controller = m.activity.Controller; m.activity.ControllerErr != nil {
+		summary.ControllerError = m.activity.ControllerErr.Error()
 	}
 	return summary
 }
@@ -66,6 +89,7 @@ type App struct {
 	Objects     int               `json:"objects"`
 	Origin      diag.Range        `json:"origin,omitzero"`
 	Live        *State            `json:"live,omitempty"`
+	*ops.Activity
 }
 
 // Apps lists the instances, by address.
@@ -75,7 +99,7 @@ func (m *Model) Apps() []App {
 		apps[i] = App{
 			ID: id(NodeInstance, a.Instance), Instance: a.Instance, Name: a.Name, Namespace: a.Namespace, Description: a.Description,
 			Provides: list(a.Provides), Needs: addresses(m.needsOf[a.Instance]), DependsOn: list(a.DependsOn),
-			Objects: len(m.objectsOf[a.Instance]), Origin: a.Origin, Live: m.ofApp[a.Instance],
+			Objects: len(m.objectsOf[a.Instance]), Origin: a.Origin, Live: m.ofApp[a.Instance], Activity: m.activityOf(a.Instance.String()),
 		}
 	}
 	return apps
@@ -150,6 +174,7 @@ type Object struct {
 	// A stale object has Stale in place of Live.
 	Live  *runtime.ObjectStatus `json:"live,omitempty"`
 	Stale *runtime.StaleRecord  `json:"stale,omitempty"`
+	*ops.Activity
 }
 
 // Objects lists the desired objects in apply order, then the stale ones.
@@ -158,11 +183,11 @@ func (m *Model) Objects() []Object {
 	for i, o := range m.set.Objects {
 		objects[i] = Object{ID: id(NodeObject, o.Ref), Ref: o.Ref, App: o.App, Need: o.Need, Source: o.Source, Origin: o.Origin}
 		if m.status != nil {
-			objects[i].Live = m.state(o.Ref)
+			objects[i].Live, objects[i].Activity = m.state(o.Ref), m.activityOf(o.Ref.String())
 		}
 	}
 	for _, record := range m.stale() {
-		objects = append(objects, Object{ID: id(NodeObject, record.Ref), Ref: record.Ref, App: record.App, Stale: &record})
+		objects = append(objects, Object{ID: id(NodeObject, record.Ref), Ref: record.Ref, App: record.App, Stale: &record, Activity: m.activityOf(record.Ref.String())})
 	}
 	return objects
 }

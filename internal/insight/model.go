@@ -27,10 +27,13 @@ type Model struct {
 	secrets secrets
 	// narrowed models have a part of the set, and confined ones must not tell of the rest.
 	narrowed, confined bool
+	// sieves are those that it was narrowed by.
+	sieves []sieve
 
-	status *runtime.Status
-	states map[object.Ref]*runtime.ObjectStatus
-	ofApp  map[object.Instance]*State
+	activity Activity
+	status   *runtime.Status
+	states   map[object.Ref]*runtime.ObjectStatus
+	ofApp    map[object.Instance]*State
 }
 
 // New makes the model of a tree that has a set. With a nil status it is offline.

@@ -67,6 +67,7 @@ func (m *Model) narrow(namespaces []string, strict bool) *Model {
 	s := m.sieve(namespaces, strict)
 	set := s.set()
 	narrow := &Model{tree: m.tree, set: set, index: newIndex(set), secrets: m.secrets, narrowed: true, confined: strict || m.confined}
+	narrow.sieves, narrow.activity = append(slices.Clip(m.sieves), s), s.activity()
 	return narrow.WithStatus(s.status(narrow))
 }
 

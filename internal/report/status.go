@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"podc.dev/podc/internal/insight"
 	"podc.dev/podc/runtime"
@@ -22,6 +21,9 @@ func (p Printer) Status(summary insight.Summary, apps []insight.App) error {
 			health(app.Live.Health), plain.of(app.Instance.String()), faint.of(app.Namespace),
 			plain.f("%d/%d", app.Live.Ready, app.Objects), yellow.of(outOfStep(*app.Live).String()),
 		})
+	}
+	for _, app := range summary.Live.StaleApps {
+		rows = append(rows, []span{yellow.of("! stale"), plain.of(app.String()), {}, {}, yellow.of("not in this tree")})
 	}
 	out.table("", []string{"HEALTH", "APP", "NAMESPACE", "READY", "SYNC"}, rows)
 	out.gap()
@@ -45,12 +47,23 @@ func (p Printer) Status(summary insight.Summary, apps []insight.App) error {
 	}
 	out.line(append(line, plain.of("."))...)
 	out.line(faint.of(revision(live)))
+	if live.Stage != "" {
+		soak := ""
+		if !live.SoakingSince.IsZero() {
+			soak = ", which has been healthy since " + moment(live.SoakingSince)
+		}
+		out.line(plain.of("The rollout is at stage "), bold.of(live.Stage), plain.of(soak+"."))
+	}
+	if summary.Diverged() {
+		out.line(cyan.of("note: "), plain.of("the controller enforces another tree than this one; what is missing, not applied or stale may be just that difference"))
+	}
 	if live.Holder != "" {
 		out.line(cyan.of("note: "), plain.of(live.Holder+" is at work on this cluster now"))
 	}
 	if last := len(apps) - 1; last >= 0 && apps[last].Live.Health != runtime.HealthReady && live.Ready > 0 {
 		out.line(cyan.of("help: "), plain.f("podc explain --live %s tells more", apps[last].Instance))
 	}
+	out.controller(summary)
 	return out.flush()
 }
 
@@ -79,7 +92,7 @@ func revision(live *insight.Standing) string {
 	}
 	when := ""
 	if !live.AppliedAt.IsZero() {
-		when = " at " + live.AppliedAt.Local().Format(time.DateTime)
+		when = " at " + moment(live.AppliedAt)
 	}
 	switch live.AppliedRevision {
 	case "":
