@@ -20,6 +20,7 @@ env: {}
 # timeout: 10m
 # concurrency: 4
 logFormat: json
+logLevel: info
 
 clusterRules:
   - {apiGroups: ["*"], resources: ["*"], verbs: ["*"]}

@@ -27,7 +27,7 @@ const (
 		"vars": {"z": "$(HOME): \"quoted\", {{ x }}\n", "count": 25000000, "zero": 0, "ratio": 0.25, "on": false, "empty": ""},
 		"gitSecret": "git", "webhookSecret": "123", "filesSecret": "files",
 		"env": {"A": "$(B) $$", "B": "no", "EMPTY": "", "XDG_CACHE_HOME": "/tmp/other", "KEY": {"secretRef": {"name": "age", "key": "key"}}},
-		"poll": "1m30s", "resync": "0.5h", "timeout": "10m", "concurrency": 3, "logFormat": "text",
+		"poll": "1m30s", "resync": "0.5h", "timeout": "10m", "concurrency": 3, "logFormat": "text", "logLevel": "warn",
 		"clusterRules": [{"apiGroups": ["apps"], "resources": ["deployments"], "verbs": ["*"]}],
 		"replicas": 0, "resources": {"requests": {"cpu": 1, "ephemeral-storage": "1Gi"}, "limits": {"memory": "1Gi"}},
 		"imagePullSecrets": ["pull"], "nodeSelector": {"role": "true"}, "tolerations": [{"operator": "Exists"}],

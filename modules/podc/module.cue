@@ -37,6 +37,8 @@ options: {
 	concurrency?: int & >=1
 	// The format of the log.
 	logFormat: *"json" | "text"
+	// The least that is logged.
+	logLevel: *"info" | "debug" | "warn" | "error"
 
 	// What it may do in the whole cluster. The default is everything, since a tree may hold any object.
 	clusterRules: *[{apiGroups: ["*"], resources: ["*"], verbs: ["*"]}, {nonResourceURLs: ["*"], verbs: ["*"]}] | [...{...}]
@@ -68,7 +70,7 @@ _duration: string & =~#"^([0-9]+(\.[0-9]+)?(ms|s|m|h))+$"#
 
 _flags: [
 	["source", "source"], ["ref", "ref"], ["path", "path"], ["gitSecret", "git-secret"], ["webhookSecret", "webhook-secret"],
-	["poll", "poll"], ["resync", "resync"], ["timeout", "timeout"], ["concurrency", "concurrency"], ["logFormat", "log-format"],
+	["poll", "poll"], ["resync", "resync"], ["timeout", "timeout"], ["concurrency", "concurrency"], ["logFormat", "log-format"], ["logLevel", "log-level"],
 ]
 
 _args: [

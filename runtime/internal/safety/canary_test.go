@@ -81,11 +81,11 @@ func secretText(name, fields string) string {
 
 func TestNoCommandShowsTheCanary(t *testing.T) {
 	w := newWorld(t)
-	identity, recipient := newAgeKey(t)
+	identity, recipient := testenv.AgeKey(t)
 	env := []string{"SOPS_AGE_KEY=" + identity, "PATH=" + filepath.Dir(testenv.Program(t, "sops")) + string(os.PathListSeparator) + os.Getenv("PATH")}
 	tree := func(version string) string {
 		w.outsider("outside", "{value: "+canary+version+"}")
-		return w.tree("vault.yaml", encrypt(t, recipient, "vault.yaml", "token: "+canary+version+"\n"), "apps.cue", secretText("literal", `stringData: token: "$C`+version+`"`)+`
+		return w.tree("vault.yaml", testenv.Encrypt(t, recipient, "vault.yaml", "token: "+canary+version+"\n"), "apps.cue", secretText("literal", `stringData: token: "$C`+version+`"`)+`
 apps: workload: web: {
 	namespace: "$NS"
 	image:     "web:1"

@@ -1,14 +1,11 @@
 package safety
 
 import (
-	"crypto/ecdh"
-	"crypto/rand"
 	"encoding/json"
 	"fmt"
 	"net/http"
 	"net/url"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -217,66 +214,20 @@ func TestACopyWaitsForItsSource(t *testing.T) {
 	equal(t, "the copy", w.value(copied, "value"), "written")
 }
 
-// newAgeKey returns an identity and its recipient.
-func newAgeKey(t *testing.T) (identity, recipient string) {
-	key, err := ecdh.X25519().GenerateKey(rand.Reader)
-	must(t, err)
-	return strings.ToUpper(bech32("age-secret-key-", key.Bytes())), bech32("age", key.PublicKey().Bytes())
-}
-
-func bech32(prefix string, payload []byte) string {
-	var values []int
-	for _, c := range prefix {
-		values = append(values, int(c>>5))
-	}
-	values = append(values, 0)
-	for _, c := range prefix {
-		values = append(values, int(c&31))
-	}
-	start, padded := len(values), append(payload, 0)
-	for bit := 0; bit < 8*len(payload); bit += 5 {
-		values = append(values, (int(padded[bit/8])<<8|int(padded[bit/8+1]))>>(11-bit%8)&31)
-	}
-	sum := 1
-	for _, value := range append(values, 0, 0, 0, 0, 0, 0) {
-		top := sum >> 25
-		sum = sum&0x1ffffff<<5 ^ value
-		for i, generator := range []int{0x3b6a57b2, 0x26508e6d, 0x1ea119fa, 0x3d4233dd, 0x2a1462b3} {
-			sum ^= generator * (top >> i & 1)
-		}
-	}
-	for shift := 25; shift >= 0; shift -= 5 {
-		values = append(values, (sum^1)>>shift&31)
-	}
-	text := prefix + "1"
-	for _, value := range values[start:] {
-		text += string("qpzry9x8gf2tvdw0s3jn54khce6mua7l"[value])
-	}
-	return text
-}
-
-func encrypt(t *testing.T, recipient, name, plain string) string {
-	file := filepath.Join(t.TempDir(), name)
-	must(t, os.WriteFile(file, []byte(plain), 0o600))
-	ciphertext, err := exec.Command(testenv.Program(t, "sops"), "--encrypt", "--age", recipient, file).Output()
-	must(t, err)
-	return string(ciphertext)
-}
-
 func TestSops(t *testing.T) {
 	c := testenv.Shared(t)
 	w := worldIn(t, c, c.Namespace(t), c.DirectConfig())
-	identity, recipient := newAgeKey(t)
+	identity, recipient := testenv.AgeKey(t)
 	t.Setenv("PATH", filepath.Dir(testenv.Program(t, "sops"))+string(os.PathListSeparator)+os.Getenv("PATH"))
 	t.Setenv("SOPS_AGE_KEY", identity)
-	yaml := encrypt(t, recipient, "s.yaml", "db: {password: \"canary <&>\\n\"}\ntls.key: dotted\npin: 9007199254740995\n")
+	yaml := testenv.Encrypt(t, recipient, "s.yaml", "db: {password: \"canary <&>\\n\"}\ntls.key: dotted\npin: 9007199254740995\n")
 	from := func(file, ciphertext, key string) object.Late {
 		return object.Late{Sops: &object.Sops{File: file, Key: key, Ciphertext: ciphertext}}
 	}
 	secret := w.secret("a", "s", map[string]object.Late{
 		"nested": from("s.yaml", yaml, "db.password"), "dotted": from("s.yaml", yaml, "tls.key"), "number": from("s.yaml", yaml, "pin"),
 		"crlf": from("s.yaml", "\ufeff"+strings.ReplaceAll(yaml, "\n", "\r\n"), "tls.key"),
-		"env":  from("s.env", strings.ReplaceAll(encrypt(t, recipient, "s.env", "TOKEN=from-env\n"), "\n", "\r\n"), "TOKEN"),
+		"env":  from("s.env", strings.ReplaceAll(testenv.Encrypt(t, recipient, "s.env", "TOKEN=from-env\n"), "\n", "\r\n"), "TOKEN"),
 	})
 	w.apply(secret)
 	for key, want := range map[string]string{"nested": "canary <&>\n", "dotted": "dotted", "number": "9007199254740995", "crlf": "dotted", "env": "from-env"} {
@@ -294,7 +245,7 @@ func TestSops(t *testing.T) {
 	fails(from("s.yaml", "added: canary\n"+yaml, "pin"), "changed without sops")
 	fails(from("s.yaml", "password: canary\n", "password"), "may not be a file that sops encrypted")
 
-	stranger, _ := newAgeKey(t)
+	stranger, _ := testenv.AgeKey(t)
 	t.Setenv("SOPS_AGE_KEY", stranger)
 	fails(from("s.yaml", yaml, "pin"), "s.yaml", "SOPS_AGE_KEY_FILE")
 	t.Setenv("PATH", t.TempDir())
