@@ -188,3 +188,31 @@ func TestObjectLimit(t *testing.T) {
 		t.Errorf("%.300s", fmt.Sprint(result.Diagnostics))
 	}
 }
+
+func TestOneBindingOfTheQuickstart(t *testing.T) {
+	dir, _ := filepath.Abs("../examples/quickstart")
+	file := filepath.Join(dir, "cluster.cue")
+	text, _ := os.ReadFile(file)
+	before, after, found := strings.Cut(string(text), "\tqueue: apps.nats.main")
+	if !found {
+		t.Fatal("the example binds no queue")
+	}
+	bound := func(to string) compile.Options {
+		return compile.Options{Dir: dir, Overlay: map[string][]byte{file: []byte(before + "\tqueue: " + to + after)}}
+	}
+
+	for to, url := range map[string]string{"apps.nats.main": "nats://nats.nats.svc:4222", "apps.nats.next": "nats://nats-next.nats-next.svc:4222"} {
+		set := build(t, bound(to))
+		for _, app := range []string{"shop/shop", "workers/billing", "workers/mailer"} {
+			if spec := fmt.Sprint(find(t, set, "Deployment.apps/"+app).Body); !strings.Contains(spec, url) || strings.Count(spec, "nats://") != 1 {
+				t.Errorf("bound to %s, %s is %s", to, app, spec)
+			}
+		}
+	}
+	for to, code := range map[string]diag.Code{`"apps.nats.main"`: diag.NotAReference, "apps.nats.mian": diag.UnknownReference, "apps.zone.main": diag.WrongContract} {
+		list := run(t, bound(to)).Diagnostics
+		if at := fmt.Sprintf("cluster.cue:%d:9", strings.Count(before, "\n")+1); len(list) != 1 || list[0].Code != code || list[0].Range.String() != at {
+			t.Errorf("bound to %s: want %s at %s, got %v", to, code, at, list)
+		}
+	}
+}

@@ -86,8 +86,10 @@ func TestADeclaredObjectKeepsItsNamespace(t *testing.T) {
 	w.stays(shop, config)
 }
 
+// It runs alone: while a kind comes or goes, no other test's Namespace can be seen to be empty.
 func TestACRDGoesOnlyWithAllItsResources(t *testing.T) {
-	w := newWorld(t)
+	c := testenv.Shared(t)
+	w := worldIn(t, c, c.Namespace(t), c.DirectConfig())
 	group := w.ns + ".example.com"
 	crd := w.object("op", fmt.Sprintf(`{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: gadgets.%s}, spec: {group: %[1]s, scope: Namespaced,
   names: {kind: Gadget, plural: gadgets}, versions: [{name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object}}}]}}`, group))
