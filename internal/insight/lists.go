@@ -177,6 +177,25 @@ type Object struct {
 	*ops.Activity
 }
 
+// Note says in a word or two what is amiss with an object, beside its health.
+func (o Object) Note() string {
+	switch state := o.Live; {
+	case o.Stale != nil && o.Stale.Retained:
+		return "retained"
+	case state == nil:
+		return ""
+	case state.Drifted:
+		return "drifted"
+	case state.Health == runtime.HealthMissing || state.Health == runtime.HealthUnknown:
+		return ""
+	case !state.Owned:
+		return "not owned"
+	case state.Pending:
+		return "not applied"
+	}
+	return ""
+}
+
 // Objects lists the desired objects in apply order, then the stale ones.
 func (m *Model) Objects() []Object {
 	objects := make([]Object, len(m.set.Objects))

@@ -71,6 +71,21 @@ type State struct {
 	Pending int `json:"pending"`
 }
 
+// Concern ranks how much a state wants looking at. It is 0 if all is well, or offline.
+func (s *State) Concern() int {
+	switch {
+	case s == nil:
+		return 0
+	case s.Health == runtime.HealthFailed:
+		return 3
+	case s.Health != runtime.HealthReady:
+		return 2
+	case s.Drifted+s.Pending > 0:
+		return 1
+	}
+	return 0
+}
+
 // stateOf is nil when the model is offline.
 func (m *Model) stateOf(objects []*object.Object) *State {
 	if m.status == nil {

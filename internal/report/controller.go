@@ -11,7 +11,13 @@ import (
 // A waiting plan may have thousands of changes. JSON has them all.
 const mostWaiting = 15
 
-// controller writes how the controller stands, if there is one, and what it wants of a person.
+// Controller writes how the controller stands, if there is one, and what it wants of a person.
+func (p Printer) Controller(summary insight.Summary) error {
+	out := p.page()
+	out.controller(summary)
+	return out.flush()
+}
+
 func (p *page) controller(summary insight.Summary) {
 	if summary.ControllerError != "" {
 		p.hanging(yellow.of("warning: "), "whether a controller runs is unknown: "+summary.ControllerError)

@@ -7,6 +7,13 @@ import (
 	"podc.dev/podc/object"
 )
 
+// Need writes one need, as Needs does.
+func (p Printer) Need(need insight.Need) error {
+	out := p.page()
+	out.tree(needBranch(need))
+	return out.flush()
+}
+
 // Needs writes each app's needs: the provider chosen, the alternatives, and the facts.
 func (p Printer) Needs(needs []insight.Need) error {
 	out := p.page()
@@ -25,7 +32,7 @@ func (p Printer) Needs(needs []insight.Need) error {
 }
 
 func needBranch(need insight.Need) branch {
-	b := branch{label: []span{bold.of(insight.ShortName(need.Need)), faint.of(" → "), cyan.of(need.Provider.String())}}
+	b := branch{target: need.Need.String(), label: []span{bold.of(insight.ShortName(need.Need)), faint.of(" → "), cyan.of(need.Provider.String())}}
 	if state := health(need.Health); state.text != "" {
 		b.label = append(b.label, plain.of("  "), state)
 	}

@@ -21,6 +21,8 @@ import (
 type Printer struct {
 	Out   io.Writer
 	Color bool
+	// lines collects for Lines.
+	lines *[]Line
 }
 
 // JSON writes a value for programs.
@@ -61,6 +63,8 @@ func (c color) f(format string, args ...any) span { return span{c, fmt.Sprintf(f
 type page struct {
 	Printer
 	text strings.Builder
+	// target is that of the lines being written.
+	target string
 }
 
 func (p Printer) page() *page { return &page{Printer: p} }
@@ -84,6 +88,7 @@ func (p Printer) paint(spans ...span) string {
 }
 
 func (p *page) line(spans ...span) {
+	p.keep(spans)
 	p.text.WriteString(strings.TrimRight(p.paint(spans...), " ") + "\n")
 }
 

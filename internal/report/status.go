@@ -14,7 +14,7 @@ import (
 func (p Printer) Status(summary insight.Summary, apps []insight.App) error {
 	out := p.page()
 	apps = slices.Clone(apps)
-	slices.SortStableFunc(apps, func(a, b insight.App) int { return concern(a.Live) - concern(b.Live) })
+	slices.SortStableFunc(apps, func(a, b insight.App) int { return a.Live.Concern() - b.Live.Concern() })
 	var rows [][]span
 	for _, app := range apps {
 		rows = append(rows, []span{
@@ -46,20 +46,7 @@ func (p Printer) Status(summary insight.Summary, apps []insight.App) error {
 		line = append(append(line, plain.of("; ")), step...)
 	}
 	out.line(append(line, plain.of("."))...)
-	out.line(faint.of(revision(live)))
-	if live.Stage != "" {
-		soak := ""
-		if !live.SoakingSince.IsZero() {
-			soak = ", which has been healthy since " + moment(live.SoakingSince)
-		}
-		out.line(plain.of("The rollout is at stage "), bold.of(live.Stage), plain.of(soak+"."))
-	}
-	if summary.Diverged() {
-		out.line(cyan.of("note: "), plain.of("the controller enforces another tree than this one; what is missing, not applied or stale may be just that difference"))
-	}
-	if live.Holder != "" {
-		out.line(cyan.of("note: "), plain.of(live.Holder+" is at work on this cluster now"))
-	}
+	out.revision(summary)
 	if last := len(apps) - 1; last >= 0 && apps[last].Live.Health != runtime.HealthReady && live.Ready > 0 {
 		out.line(cyan.of("help: "), plain.f("podc explain --live %s tells more", apps[last].Instance))
 	}
@@ -67,16 +54,29 @@ func (p Printer) Status(summary insight.Summary, apps []insight.App) error {
 	return out.flush()
 }
 
-func concern(state *insight.State) int {
-	switch {
-	case state.Health == runtime.HealthFailed:
-		return 3
-	case state.Health != runtime.HealthReady:
-		return 2
-	case state.Drifted+state.Pending > 0:
-		return 1
+// Revision writes what has been applied, and what is under way.
+func (p Printer) Revision(summary insight.Summary) error {
+	out := p.page()
+	out.revision(summary)
+	return out.flush()
+}
+
+func (p *page) revision(summary insight.Summary) {
+	live := summary.Live
+	p.line(faint.of(revision(live)))
+	if live.Stage != "" {
+		soak := ""
+		if !live.SoakingSince.IsZero() {
+			soak = ", which has been healthy since " + moment(live.SoakingSince)
+		}
+		p.line(plain.of("The rollout is at stage "), bold.of(live.Stage), plain.of(soak+"."))
 	}
-	return 0
+	if summary.Diverged() {
+		p.line(cyan.of("note: "), plain.of("the controller enforces another tree than this one; what is missing, not applied or stale may be just that difference"))
+	}
+	if live.Holder != "" {
+		p.line(cyan.of("note: "), plain.of(live.Holder+" is at work on this cluster now"))
+	}
 }
 
 func outOfStep(state insight.State) (t tally) {
@@ -130,16 +130,13 @@ func (p Printer) Discover(providers []insight.Provider, objects []insight.Object
 	out.gap()
 	rows = nil
 	for _, o := range objects {
-		state, note := span{}, ""
-		switch {
-		case o.Stale != nil && o.Stale.Retained:
-			state, note = yellow.of("! stale"), "retained"
-		case o.Stale != nil:
+		state := span{}
+		if o.Stale != nil {
 			state = yellow.of("! stale")
-		case o.Live != nil:
-			state, note = health(o.Live.Health), objectNote(o.Live)
+		} else if o.Live != nil {
+			state = health(o.Live.Health)
 		}
-		rows = append(rows, []span{plain.of(o.Ref.String()), faint.of(o.App.String()), faint.of(insight.ShortName(o.Need)), state, yellow.of(note)})
+		rows = append(rows, []span{plain.of(o.Ref.String()), faint.of(o.App.String()), faint.of(insight.ShortName(o.Need)), state, yellow.of(o.Note())})
 	}
 	out.table("", []string{"OBJECT", "APP", "FOR", "HEALTH", "NOTE"}, rows)
 	if len(providers)+len(objects) == 0 {
@@ -161,18 +158,4 @@ func served(provider insight.Provider) string {
 		return count(len(apps), "app")
 	}
 	return strings.Join(apps, ", ")
-}
-
-func objectNote(state *runtime.ObjectStatus) string {
-	switch {
-	case state.Drifted:
-		return "drifted"
-	case state.Health == runtime.HealthMissing || state.Health == runtime.HealthUnknown:
-		return ""
-	case !state.Owned:
-		return "not owned"
-	case state.Pending:
-		return "not applied"
-	}
-	return ""
 }

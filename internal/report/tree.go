@@ -8,6 +8,7 @@ import (
 
 // branch is a line of a tree. Its notes go beneath it, with no twig of their own.
 type branch struct {
+	target   string
 	label    []span
 	notes    [][]span
 	children []branch
@@ -16,6 +17,7 @@ type branch struct {
 func (p *page) tree(root branch) { p.branch(root, "", "") }
 
 func (p *page) branch(b branch, first, rest string) {
+	p.target = b.target
 	p.line(append([]span{faint.of(first)}, b.label...)...)
 	beside := "  "
 	if len(b.children) > 0 {
@@ -57,6 +59,7 @@ func explained(x insight.Explanation, root bool) (b branch) {
 	if x.Subject != "" {
 		first = " " + first
 	}
+	b.target = x.Target
 	b.label = []span{sign, subject.of(x.Subject), plain.of(first)}
 	for line := range strings.Lines(more) {
 		b.notes = append(b.notes, []span{plain.of(line)})
