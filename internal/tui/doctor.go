@@ -1,0 +1,29 @@
+package tui
+
+import (
+	"time"
+
+	"podc.dev/podc/internal/insight"
+	"podc.dev/podc/internal/report"
+)
+
+// examined is the doctor's answer.
+type examined struct {
+	diagnosis insight.Diagnosis
+	err       error
+	at        time.Time
+}
+
+func (s scene) diagnosis() (p page) {
+	switch {
+	case s.doctor == nil:
+		p.rows = s.text(line{faint("Examining the cluster…")})
+	case s.doctor.err != nil:
+		p.rows = s.text(line{say(report.Red, "✗ the doctor could not look: "), plain(s.doctor.err.Error())})
+	default:
+		lines := printed(func(out report.Printer) error { return out.Diagnosis(s.doctor.diagnosis) })
+		// The command ends with its totals, after a gap. A screen starts with them.
+		p.head, p.rows = []line{lines[len(lines)-1], nil}, s.text(lines[:max(len(lines)-2, 0)]...)
+	}
+	return p
+}

@@ -1,0 +1,122 @@
+package tui
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"podc.dev/podc/internal/insight"
+	"podc.dev/podc/internal/report"
+	"podc.dev/podc/runtime"
+)
+
+// overview is the figures, a tile for each app, and the apps with the troubled ones first.
+func (s scene) overview() (p page) {
+	summary, apps := s.model.Summary(), s.model.Apps()
+	p.head = []line{figures(summary)}
+	if summary.Live != nil {
+		p.head = append(p.head, mosaic(apps, s.width, s.height/4)...)
+		news := slices.Concat(
+			printed(func(out report.Printer) error { return out.Revision(summary) }),
+			printed(func(out report.Printer) error { return out.Controller(summary) }),
+		)
+		news = slices.DeleteFunc(news, func(l line) bool { return len(l) == 0 })
+		p.head = append(p.head, excerpt(news, s.width, s.height/2-len(p.head), "4 shows the rest")...)
+	}
+	if s.height > compact {
+		p.head = append(p.head, nil)
+	}
+
+	slices.SortStableFunc(apps, func(a, b insight.App) int { return b.Live.Concern() - a.Live.Concern() })
+	var cells [][]line
+	var keys []string
+	for _, app := range apps {
+		state, address := *cmp.Or(app.Live, &insight.State{}), app.Instance.String()
+		provides := slices.DeleteFunc(slices.Clone(app.Provides), func(contract string) bool { return contract == "service" })
+		row := []line{
+			{healthWord(state.Health)}, {plain(address).to(detail(address))}, {faint(app.Namespace)},
+			{sayf(report.Plain, "%d/%d", state.Ready, app.Objects)}, {faint(strings.Join(provides, ", "))}, remarks(app),
+		}
+		if matches(s.query, slices.Concat(row...).String(), app.Name) {
+			cells, keys = append(cells, row), append(keys, address)
+		}
+	}
+	heading, lines := table(s.width, []string{"HEALTH", "APP", "NAMESPACE", "READY", "PROVIDES", "NOTE"}, cells, 4, 2, 3)
+	p.head = append(p.head, heading)
+	for i, l := range lines {
+		p.rows = append(p.rows, row{keys[i], l})
+	}
+	if len(apps) == 0 {
+		p.rows = s.text(line{faint("The tree has no apps.")})
+	}
+	return p
+}
+
+func figures(summary insight.Summary) line {
+	live := summary.Live
+	if live == nil {
+		return line{bold(count(summary.Apps, "app")), faint("   reading the cluster…")}
+	}
+	l := line{
+		sayf(sign(live.Health).style, "%s %d of %s ready", sign(live.Health).text, live.ReadyApps, count(summary.Apps, "app")),
+		sayf(report.Plain, "   %d of %s", live.Ready, count(summary.Objects, "object")),
+	}
+	for _, s := range outOfStep(live.State, live.Stale) {
+		l = append(l, spaces(3), s)
+	}
+	return append(l, sayf(report.Faint, "   %s   %s", count(summary.Needs, "need"), count(summary.Providers, "provider")))
+}
+
+func outOfStep(state insight.State, stale int) (all []span) {
+	for _, figure := range []struct {
+		n    int
+		what string
+	}{{state.Drifted, "drifted"}, {state.Pending, "not applied"}, {stale, "stale"}} {
+		if figure.n > 0 {
+			all = append(all, sayf(report.Yellow, "%d %s", figure.n, figure.what))
+		}
+	}
+	return all
+}
+
+func remarks(app insight.App) (l line) {
+	if app.Live == nil {
+		return nil
+	}
+	for _, s := range outOfStep(*app.Live, 0) {
+		l = append(l, s, spaces(2))
+	}
+	if app.Live.Message != "" {
+		l = append(l, plain(app.Live.Message))
+	}
+	return l
+}
+
+// mosaic has a tile for each app, by address. Where they do not fit, a tile stands for several, and shows the worst.
+func mosaic(apps []insight.App, width, height int) (lines []line) {
+	if len(apps) == 0 || height < 2 {
+		return nil
+	}
+	gap := 0
+	if 2*len(apps) <= width*min(height, 3) {
+		gap = 1
+	}
+	across := max(width/(1+gap), 1)
+	var tiles []span
+	for group := range slices.Chunk(apps, (len(apps)+across*height-1)/(across*height)) {
+		state := slices.MaxFunc(group, func(a, b insight.App) int { return a.Live.Concern() - b.Live.Concern() }).Live
+		switch {
+		case state.Health != runtime.HealthReady:
+			tiles = append(tiles, sign(state.Health))
+		case state.Concern() > 0:
+			tiles = append(tiles, say(report.Yellow, "~"))
+		default:
+			tiles = append(tiles, say(report.Green, "■"))
+		}
+		tiles[len(tiles)-1].text += spaces(gap).text
+	}
+	for part := range slices.Chunk(tiles, across) {
+		lines = append(lines, part)
+	}
+	return lines
+}
