@@ -99,12 +99,16 @@ func namesAnotherRepository(variable string) bool {
 
 var userinfo = regexp.MustCompile(`://[^/\s]*@`)
 
-// failure gives git's own first complaint, without any credential in an address.
+// failure gives git's first complaint, without any credential in an address.
 func failure(err error, stderr *bytes.Buffer) error {
 	if errors.Is(err, exec.ErrNotFound) {
 		return errors.New("the git program is not installed, or not on PATH")
 	}
 	said, _, _ := strings.Cut(strings.TrimSpace(stderr.String()), "\n")
+	// Git's is vague when ssh has failed, whose own last line says why.
+	if before, _, _ := strings.Cut(stderr.String(), "\nfatal: Could not read from remote"); len(before) < stderr.Len() {
+		said = strings.TrimSpace(before[strings.LastIndex(strings.TrimSpace(before), "\n")+1:])
+	}
 	if said == "" {
 		return fmt.Errorf("git: %w", err)
 	}
