@@ -120,6 +120,10 @@ func (d *desired) status(ctx context.Context, seen observed, cluster string, evi
 	s.Drifted = record.Live != "" && record.Version == kube.VersionOf(live) && record.Live != d.digest(live) &&
 		(len(d.Late) > 0 || !looksLike(live, d.bodyFor(live)))
 	s.Drifted = s.Drifted || d.isSecret() && !s.Pending && !sameValues(d, d.bodyFor(live), live)
+	if s.Drifted && !s.Pending && !d.isSecret() {
+		bare := fields.Content(live)
+		s.Fields = fields.Differences(bare, fields.Merge(bare, d.bodyFor(live)))
+	}
 	if verdict := d.health(live); verdict.State != health.Ready && !evidence.AwaitsConsumer(ctx, live) {
 		s.Health, s.Message, s.Causes = HealthProgressing, verdict.Message, evidence.Causes(ctx, live)
 		if verdict.State == health.Failed {

@@ -50,6 +50,9 @@ type ObjectStatus struct {
 	// Drifted says that a field that podc set was changed, or the object
 	// deleted, by someone else.
 	Drifted bool `json:"drifted"`
+	// Fields lists, as JSON pointers, where a drifted object differs from the
+	// tree. It is empty for a Secret, and for an object that is also pending.
+	Fields []string `json:"fields,omitempty"`
 	// Pending says that the object has not been applied as the set now has it.
 	Pending bool `json:"pending"`
 	// Owned says that it exists and belongs to this cluster name.

@@ -18,7 +18,7 @@ func TestEachFaultIsNamed(t *testing.T) {
 		{"crash-loop " + workload, "explain --live apps.paperless.main", []string{"not ready", "Pod/paperless/", "CrashLoopBackOff"}},
 		{"image-pull " + workload, "doctor", []string{workload, "ImagePull"}},
 		{"never-ready " + workload, "explain --live " + workload, []string{"not ready", "runs but is not ready"}},
-		{"drift " + workload, "doctor", []string{"WARN  drift", workload + " was changed outside podc"}},
+		{"drift " + workload, "doctor", []string{"WARN  drift", workload + " was changed outside podc, at /spec/template/spec/containers/0/image\n"}},
 		{"api-errors", "doctor", []string{"FAIL  reachability", "api-errors fault"}},
 		{"api-outage", "doctor", []string{"FAIL  reachability", "cannot reach the API server"}},
 	} {

@@ -51,7 +51,7 @@ func (m *Model) drift() Check {
 		if state := m.state(o.Ref); state.Drifted && state.Health == runtime.HealthMissing {
 			check.Details = append(check.Details, o.Ref.String()+" was deleted outside podc")
 		} else if state.Drifted {
-			check.Details = append(check.Details, o.Ref.String()+" was changed outside podc")
+			check.Details = append(check.Details, o.Ref.String()+" "+changedOutside(state))
 		}
 	}
 	if len(check.Details) == 0 {

@@ -3,6 +3,7 @@ package insight
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"podc.dev/podc/object"
 	"podc.dev/podc/runtime"
@@ -23,12 +24,23 @@ func (e explainer) readiness(objects []*object.Object) Explanation {
 		switch {
 		case its.Health == runtime.HealthMissing:
 		case its.Drifted:
-			x.add(Explanation{Subject: name, Text: "has drifted: it was changed outside podc; podc plan shows how, and podc apply mends it", Tone: Warn, Target: name})
+			x.add(Explanation{Subject: name, Text: "has drifted: it " + changedOutside(its) + "; podc apply mends it", Tone: Warn, Target: name})
 		case its.Pending:
 			x.add(Explanation{Subject: name, Text: "has changes that are not applied yet", Tone: Warn, Target: name})
 		}
 	}
 	return x
+}
+
+func changedOutside(state *runtime.ObjectStatus) string {
+	const named = 3
+	switch n := len(state.Fields); {
+	case n == 0:
+		return "was changed outside podc"
+	case n > named:
+		return fmt.Sprintf("was changed outside podc, at %s and %d more", strings.Join(state.Fields[:named], ", "), n-named)
+	}
+	return "was changed outside podc, at " + strings.Join(state.Fields, ", ")
 }
 
 // troubles goes through objects last first, since a chain leads from a later one to those it waits for.

@@ -1,8 +1,6 @@
 package tui
 
 import (
-	"time"
-
 	"podc.dev/podc/internal/insight"
 	"podc.dev/podc/internal/report"
 )
@@ -11,7 +9,6 @@ import (
 type examined struct {
 	diagnosis insight.Diagnosis
 	err       error
-	at        time.Time
 }
 
 func (s scene) diagnosis() (p page) {

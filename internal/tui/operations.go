@@ -60,7 +60,7 @@ func (s scene) operationRows(list []ops.Operation) (rows []row) {
 	for i, l := range printed(func(out report.Printer) error { return out.Operations(list, true) })[1:] {
 		o := list[i]
 		if l[0].link = (place{chainView, o.ID}); matches(s.query, l.String()) {
-			rows = append(rows, row{o.ID, append(line{sayf(report.Faint, "%4s  ", ago(s.now, o.UpdatedAt))}, l...)})
+			rows = append(rows, row{o.ID, append(line{faint(o.UpdatedAt.Local().Format("Mon 15:04:05  "))}, l...)})
 		}
 	}
 	return rows

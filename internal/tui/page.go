@@ -3,7 +3,6 @@ package tui
 import (
 	"strconv"
 	"strings"
-	"time"
 	"unicode"
 
 	"podc.dev/podc/internal/insight"
@@ -44,7 +43,6 @@ type scene struct {
 	model *insight.Model
 	// doctor is nil until the doctor has answered.
 	doctor *examined
-	now    time.Time
 	// width and height are the room for the page.
 	width, height int
 	query         string
@@ -57,6 +55,7 @@ type page struct {
 }
 
 // row is one line of the screen. Its key lets the cursor stay on it when the page is made again.
+// The cursor passes over a row with no key: a title, or a gap.
 type row struct {
 	key  string
 	line line
@@ -91,7 +90,9 @@ func (s scene) text(lines ...line) (rows []row) {
 	for _, l := range lines {
 		if text := l.String(); matches(s.query, text) {
 			for i, part := range l.wrap(s.width) {
-				rows = append(rows, row{text + strconv.Itoa(i), part})
+				if rows = append(rows, row{line: part}); text != "" {
+					rows[len(rows)-1].key = text + strconv.Itoa(i)
+				}
 			}
 		}
 	}
@@ -106,7 +107,7 @@ func (p *page) section(title string, rows []row) {
 	if len(p.rows) > 0 {
 		p.rows = append(p.rows, row{})
 	}
-	p.rows = append(append(p.rows, row{title, line{say(report.Cyan, "▍"), bold(title)}}), rows...)
+	p.rows = append(append(p.rows, row{line: line{say(report.Cyan, "▍"), bold(title)}}), rows...)
 }
 
 // printed gives what a command would print, with links: from a line to what it
@@ -159,17 +160,4 @@ func excerpt(lines []line, width, height int, more string) (kept []line) {
 		}
 	}
 	return kept
-}
-
-func ago(now, then time.Time) string {
-	switch age := max(now.Sub(then), 0); {
-	case age < time.Minute:
-		return strconv.Itoa(int(age.Seconds())) + "s"
-	case age < time.Hour:
-		return strconv.Itoa(int(age.Minutes())) + "m"
-	case age < 48*time.Hour:
-		return strconv.Itoa(int(age.Hours())) + "h"
-	default:
-		return strconv.Itoa(int(age.Hours()/24)) + "d"
-	}
 }

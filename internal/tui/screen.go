@@ -3,7 +3,6 @@ package tui
 import (
 	"slices"
 	"strings"
-	"time"
 
 	"podc.dev/podc/internal/live"
 	"podc.dev/podc/internal/report"
@@ -14,7 +13,6 @@ import (
 type screen struct {
 	snapshot      *live.Snapshot
 	doctor        *examined
-	now           time.Time
 	theme         theme
 	width, height int
 
@@ -48,7 +46,7 @@ const (
 )
 
 func newScreen(snapshot *live.Snapshot) *screen {
-	return &screen{snapshot: snapshot, now: time.Now(), theme: terminalTheme(), trail: []visit{{place: place{view: overviewView}}}}
+	return &screen{snapshot: snapshot, theme: terminalTheme(), trail: []visit{{place: place{view: overviewView}}}}
 }
 
 func (m *screen) here() *visit { return &m.trail[len(m.trail)-1] }
@@ -68,7 +66,7 @@ func (m *screen) refresh() {
 	at, width := m.here(), m.width-gutter-1
 	m.notices = excerpt(notices(m.snapshot), width, (m.height-chrome)/3, "podc doctor and podc eval say more")
 	height := m.height - chrome - len(m.notices)
-	m.page = scene{model: m.snapshot.Model, doctor: m.doctor, now: m.now, width: width, height: height, query: at.query}.page(at.place)
+	m.page = scene{model: m.snapshot.Model, doctor: m.doctor, width: width, height: height, query: at.query}.page(at.place)
 	m.page.head = m.page.head[:min(len(m.page.head), height-1)]
 	holds := func(r row) bool { return r.key == at.held }
 	if at.held != "" && (at.cursor >= len(m.page.rows) || !holds(m.page.rows[at.cursor])) {
@@ -90,9 +88,13 @@ func notices(s *live.Snapshot) (lines []line) {
 }
 
 func (m *screen) scroll() {
-	at, rows := m.here(), len(m.page.rows)
-	at.cursor = max(min(at.cursor, rows-1), 0)
-	at.top = max(min(at.top, at.cursor, rows-m.room()), at.cursor-m.room()+1, 0)
+	at, rows := m.here(), m.page.rows
+	at.cursor = max(min(at.cursor, len(rows)-1), 0)
+	for at.cursor < len(rows)-1 && rows[at.cursor].key == "" {
+		at.cursor++
+	}
+	// The row above the cursor shows too, since it may be a title.
+	at.top = max(min(at.top, at.cursor-1, len(rows)-m.room()), at.cursor-m.room()+1, 0)
 }
 
 func (m *screen) move(by int) {
@@ -102,12 +104,13 @@ func (m *screen) move(by int) {
 	}
 	if at.cursor += by; by*by > 1 {
 		at.top += by
-	} else if at.cursor > 0 && at.cursor < len(rows) && len(rows[at.cursor].line) == 0 {
-		at.cursor += by
+	}
+	for by < 0 && at.cursor > 0 && rows[at.cursor].key == "" {
+		at.cursor--
 	}
 	m.scroll()
 	// At the top the cursor stays at the top, which is where new trouble appears.
-	if at.held = rows[at.cursor].key; at.cursor == 0 {
+	if at.held = rows[at.cursor].key; at.cursor == 0 && at.view == overviewView {
 		at.held = ""
 	}
 }

@@ -77,11 +77,15 @@ func (l line) clip(width int) line {
 	if l.width() <= width {
 		return l
 	}
+	cut := "…"
+	if ansi.StringWidth(strings.TrimRight(l.String(), " ")) <= width {
+		cut = ""
+	}
 	var kept line
 	for _, s := range l {
 		cells := ansi.StringWidth(s.text)
 		if cells >= width {
-			s.text = ansi.Truncate(s.text+"……", width, "…")
+			s.text = ansi.Truncate(s.text+"  ", width, cut)
 			return append(kept, s)
 		}
 		kept, width = append(kept, s), width-cells
@@ -138,12 +142,6 @@ func (l line) wrap(width int) []line {
 					lines, room, fresh = append(lines, slices.Clone(indent)), width-indent.width(), true
 				}
 			}
-		}
-	}
-	for i, l := range lines {
-		if last := &l[len(l)-1]; l.width() > width {
-			last.text = strings.TrimRight(last.text, " ")
-			lines[i] = l
 		}
 	}
 	return lines

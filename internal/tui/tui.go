@@ -34,7 +34,7 @@ func Run(ctx context.Context, board *live.Board, namespaces []string) error {
 	return err
 }
 
-// program feeds a screen with keys, snapshots, the doctor's answers and the time.
+// program feeds a screen with keys, snapshots and the doctor's answers.
 type program struct {
 	*screen
 	ctx        context.Context
@@ -50,10 +50,11 @@ const (
 	reexamine = time.Second
 )
 
-type tick time.Time
+// rested says that the doctor may be asked again.
+type rested struct{}
 
 func (p *program) Init() tea.Cmd {
-	return tea.Batch(tea.RequestBackgroundColor, p.await(), nextTick())
+	return tea.Batch(tea.RequestBackgroundColor, p.await())
 }
 
 func (p *program) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
@@ -75,13 +76,10 @@ func (p *program) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 		p.refresh()
 		next = p.await()
 	case *examined:
-		p.doctor, p.examining = msg, false
+		p.doctor, next = msg, tea.Tick(reexamine, func(time.Time) tea.Msg { return rested{} })
 		p.refresh()
-	case tick:
-		// Only operations show their age.
-		if p.now, next = time.Time(msg), nextTick(); p.here().view == operationsView || p.here().view == detailView {
-			p.refresh()
-		}
+	case rested:
+		p.examining = false
 	}
 	return p, tea.Batch(next, p.examine())
 }
@@ -112,17 +110,15 @@ func (p *program) await() tea.Cmd {
 	}
 }
 
-func nextTick() tea.Cmd { return tea.Tick(time.Second, func(t time.Time) tea.Msg { return tick(t) }) }
-
 // examine asks the doctor, but only while that page is open.
 func (p *program) examine() tea.Cmd {
-	if p.here().view != doctorView || p.examining || p.doctor != nil && time.Since(p.doctor.at) < reexamine {
+	if p.here().view != doctorView || p.examining {
 		return nil
 	}
 	p.examining = true
 	snapshot := p.snapshot
 	return func() tea.Msg {
 		diagnosis, err := p.board.Doctor(p.ctx, snapshot)
-		return &examined{diagnosis, err, time.Now()}
+		return &examined{diagnosis, err}
 	}
 }
