@@ -36,7 +36,15 @@ Nothing is written. The exit status is 1 if a check fails; warnings leave it 0.`
 		if err != nil {
 			return engineFailure(cmd, err)
 		}
-		model, err := v.focus(insight.New(tree, found.Status.Value))
+		model := insight.New(tree, found.Status.Value)
+		if found.Version.Err == nil {
+			activity, err := readActivity(cmd.Context(), config.REST, tree.Set.Cluster)
+			if err != nil {
+				return err
+			}
+			model = model.WithActivity(activity)
+		}
+		model, err = v.focus(model)
 		if err != nil {
 			return err
 		}

@@ -48,7 +48,10 @@ func (m *Model) Doctor(s *survey.Survey) Diagnosis {
 		}
 		checks = append(checks, m.checkVersion(s.Version.Value), access(s.Denied), m.inventory(s.Status.Err))
 		if m.status != nil {
-			checks = append(checks, lease(m.status))
+			checks = append(checks, m.lease())
+		}
+		if m.activity.Controller != nil || m.activity.ControllerErr != nil {
+			checks = append(checks, m.controller())
 		}
 		checks = append(checks, m.crds(s.Kinds), m.operators(s), m.ingressClasses(s.IngressClasses), m.storageClasses(s.StorageClasses), webhooks(s.Webhooks))
 	}
@@ -164,6 +167,13 @@ func (m *Model) inventory(err error) Check {
 		return Check{Name: name, Status: Fail, Message: "the state could not be read, so health and drift are unknown", Details: []string{err.Error()}, Remedy: "mend that, and run podc doctor again"}
 	case m.status == nil:
 		return Check{Name: name, Status: Warning, Message: "the state has not been read yet", Remedy: "ask again in a moment"}
+	case m.controlled() && m.Summary().Diverged():
+		return Check{
+			Name: name, Status: Warning, Message: "the controller enforces another tree than this one, so the checks below may show just that difference",
+			Remedy: "commit your changes, or check out the controller's commit",
+		}
+	case m.controlled() && m.status.AppliedRevision != m.status.Revision:
+		return Check{Name: name, Status: Warning, Message: "the controller has yet to apply this revision in full", Remedy: "podc status shows its stage, and what waits"}
 	case m.status.AppliedRevision == "":
 		return Check{Name: name, Status: Warning, Message: "no apply has finished in this cluster, or its state was lost", Remedy: "run podc apply"}
 	case m.status.AppliedRevision != m.status.Revision:
@@ -172,9 +182,13 @@ func (m *Model) inventory(err error) Check {
 	return passed(name, "the inventory in %s is at the tree's revision", namespace)
 }
 
-func lease(status *runtime.Status) Check {
+func (m *Model) lease() Check {
+	status := m.status
 	if status.Holder == "" {
 		return passed("lease", "no writer holds it")
+	}
+	if m.controlled() {
+		return passed("lease", "%s holds it", status.Holder)
 	}
 	return Check{Name: "lease", Status: Warning, Message: status.Holder + " holds it", Remedy: "wait for that run to end; if it has died, the Lease lapses within 15 s"}
 }
