@@ -75,6 +75,8 @@ func (r *Reviewer) Identify(request *http.Request) (Caller, error) {
 // Right is a verb on a resource. An empty namespace is all of them, and an empty name any.
 type Right struct {
 	Verb, Group, Resource, Namespace, Name string
+	// Path is a non-resource URL, which takes the place of all but the verb.
+	Path string
 }
 
 // May reports whether a caller has a right.
@@ -88,12 +90,15 @@ func (r *Reviewer) May(ctx context.Context, caller Caller, right Right) (bool, e
 		for key, values := range caller.Extra {
 			extra[key] = authorizationv1.ExtraValue(values)
 		}
-		review, err := r.rights.Create(ctx, &authorizationv1.SubjectAccessReview{Spec: authorizationv1.SubjectAccessReviewSpec{
-			User: caller.Username, UID: caller.UID, Groups: caller.Groups, Extra: extra,
-			ResourceAttributes: &authorizationv1.ResourceAttributes{
+		spec := authorizationv1.SubjectAccessReviewSpec{User: caller.Username, UID: caller.UID, Groups: caller.Groups, Extra: extra}
+		if right.Path != "" {
+			spec.NonResourceAttributes = &authorizationv1.NonResourceAttributes{Verb: right.Verb, Path: right.Path}
+		} else {
+			spec.ResourceAttributes = &authorizationv1.ResourceAttributes{
 				Verb: right.Verb, Group: right.Group, Resource: right.Resource, Namespace: right.Namespace, Name: right.Name,
-			},
-		}}, metav1.CreateOptions{})
+			}
+		}
+		review, err := r.rights.Create(ctx, &authorizationv1.SubjectAccessReview{Spec: spec}, metav1.CreateOptions{})
 		return err == nil && review.Status.Allowed, err
 	})
 }

@@ -18,7 +18,9 @@ import (
 	"k8s.io/klog/v2"
 
 	"podc.dev/podc/internal/controller"
+	"podc.dev/podc/internal/live"
 	"podc.dev/podc/internal/report"
+	"podc.dev/podc/internal/server"
 	"podc.dev/podc/runtime"
 )
 
@@ -26,6 +28,7 @@ import (
 type controllerFlags struct {
 	options   controller.Options
 	cluster   *clusterFlags
+	server    *serverFlags
 	hooks     string
 	logFormat string
 	logLevel  slog.Level
@@ -45,7 +48,7 @@ until podc suspend.`,
 		Args: cobra.NoArgs,
 	}
 	vars := varsFlag{}
-	f := &controllerFlags{cluster: addClusterFlags(cmd), options: controller.Options{Vars: vars}}
+	f := &controllerFlags{cluster: addClusterFlags(cmd), server: addServerFlags(cmd, ""), options: controller.Options{Vars: vars}}
 	flags, o := cmd.Flags(), &f.options
 	flags.StringVar(&o.Source, "source", "", "the folder or git repository to follow (`DIR|GIT-URL`)")
 	flags.StringVar(&o.Ref, "ref", "", "the branch, tag or commit (`REF`, default the repository's default branch)")
@@ -64,6 +67,7 @@ until podc suspend.`,
 	flags.BoolVar(&f.once, "once", false, "make one pass, and stop")
 	_ = cmd.MarkFlagRequired("source")
 	cmd.MarkFlagsMutuallyExclusive("once", "hooks-listen")
+	cmd.MarkFlagsMutuallyExclusive("once", "listen")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error { return f.run(cmd) }
 	return cmd
 }
@@ -75,6 +79,8 @@ func (f *controllerFlags) resolve(cmd *cobra.Command) (o controller.Options, err
 		return o, errors.New("--source is empty")
 	case o.Poll <= 0 || o.Resync <= 0 || o.Timeout <= 0 || o.Concurrency <= 0:
 		return o, errors.New("--poll, --resync, --timeout and --concurrency must be more than 0")
+	case f.server.auth && f.server.listen == "":
+		return o, errors.New("--auth needs --listen, or there is nothing to guard")
 	case o.WebhookSecret != "" && f.hooks == "":
 		return o, errors.New("--webhook-secret needs --hooks-listen, or no webhook can arrive")
 	}
@@ -103,6 +109,13 @@ func (f *controllerFlags) run(cmd *cobra.Command) error {
 	klog.SetSlogLogger(options.Log.With("from", "client-go"))
 	registry := prometheus.NewRegistry()
 	options.Metrics = registry
+	var board *live.Board
+	if f.server.listen != "" {
+		if board, err = live.NewBoard(options.Cluster); err != nil {
+			return err
+		}
+		options.Show = board.Show
+	}
 	c, err := controller.New(options)
 	if err != nil {
 		return err
@@ -116,6 +129,15 @@ func (f *controllerFlags) run(cmd *cobra.Command) error {
 		return engineFailure(cmd, err)
 	}
 	group, ctx := errgroup.WithContext(cmd.Context())
+	if board != nil {
+		s, listener, err := f.server.open(server.Options{Board: board, Cluster: options.Cluster.REST, Controller: true, Metrics: registry})
+		if err != nil {
+			return err
+		}
+		options.Log.Info("serving the dashboard and the API", "address", listener.Addr().String())
+		group.Go(func() error { return s.Serve(ctx, listener) })
+		group.Go(func() error { board.Track(ctx, c.Operations, c.Overview); return nil })
+	}
 	if f.hooks != "" {
 		listener, err := net.Listen("tcp", f.hooks)
 		if err != nil {

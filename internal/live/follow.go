@@ -25,7 +25,8 @@ func (b *Board) Follow(ctx context.Context, first *compile.Result, options proje
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	trees := make(chan *compile.Result)
-	group.Go(func() { b.recompile(ctx, options, trees) })
+	set := first.Set
+	group.Go(func() { b.recompile(ctx, options, set, trees) })
 
 	var site object.Cluster
 	leave := func() {}

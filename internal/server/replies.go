@@ -1,13 +1,15 @@
-// Package server offers a live board over HTTP: the API, its stream, the dashboard, metrics and probes.
-//
-// Invariants:
-//   - It is read-only. Its only requests to the cluster that are not reads are reviews.
-//   - A route is handed only what its caller may see, so none has to remember to leave something out.
-//   - A slow or vanished client holds up nobody else, and is dropped.
-//   - Every reply is described in openapi.json.
 package server
 
-import "time"
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"strconv"
+	"time"
+
+	"podc.dev/podc/internal/ops"
+)
 
 // Failure is the body of every reply of the API that is not a success.
 type Failure struct {
@@ -16,7 +18,34 @@ type Failure struct {
 	Message string `json:"message"`
 	// Nearest is the name that was likely meant.
 	Nearest string `json:"nearest,omitempty"`
+
+	status int
 }
+
+func (f *Failure) Error() string { return f.Message }
+
+func fail(status int, code, format string, args ...any) *Failure {
+	return &Failure{status: status, Code: code, Message: fmt.Sprintf(format, args...)}
+}
+
+func badRequest(format string, args ...any) *Failure {
+	return fail(http.StatusBadRequest, "bad_request", format, args...)
+}
+
+// notFound says that there is no such thing, and which was likely meant, if any.
+func notFound(what, name, nearest string) *Failure {
+	f := fail(http.StatusNotFound, "not_found", "there is no %s %q", what, name)
+	if f.Nearest = nearest; nearest != "" {
+		f.Message += "; did you mean " + nearest + "?"
+	}
+	return f
+}
+
+func forbidden(format string, args ...any) *Failure {
+	return fail(http.StatusForbidden, "forbidden", format, args...)
+}
+
+const apiUnavailable = "kubernetes_api_unavailable"
 
 // Capabilities says what a server offers, and to this caller.
 type Capabilities struct {
@@ -36,11 +65,48 @@ type Capabilities struct {
 // Readiness is the body of /readyz.
 type Readiness struct {
 	// Status is ready, degraded or not_ready.
-	Status      string    `json:"status"`
-	Ready       bool      `json:"ready"`
-	Degraded    bool      `json:"degraded"`
-	Reason      string    `json:"reason,omitempty"`
-	Message     string    `json:"message,omitempty"`
-	CheckedAt   time.Time `json:"checkedAt"`
-	LastSuccess time.Time `json:"lastSuccess,omitzero"`
+	Status    string    `json:"status"`
+	Ready     bool      `json:"ready"`
+	Degraded  bool      `json:"degraded"`
+	Reason    string    `json:"reason"`
+	Message   string    `json:"message"`
+	CheckedAt time.Time `json:"checkedAt"`
+	// LastSuccess is null until a check has succeeded.
+	LastSuccess *time.Time `json:"lastSuccess"`
+}
+
+// OperationsChange is the data of the stream's operations event.
+type OperationsChange struct {
+	Changed []ops.Operation `json:"changed"`
+	// Removed holds the ids of those that are no longer kept.
+	Removed []string `json:"removed"`
+}
+
+// encode panics on a value that is not ready for JSON, which no reply's type allows.
+func encode(value any) []byte {
+	body, err := json.Marshal(value)
+	if err != nil {
+		panic(err)
+	}
+	return body
+}
+
+func send(w http.ResponseWriter, status int, body []byte) {
+	w.Header().Set("Content-Type", "application/json")
+	w.Header().Set("Content-Length", strconv.Itoa(len(body)+1))
+	w.WriteHeader(status)
+	_, _ = w.Write(body)
+	_, _ = w.Write([]byte{'\n'})
+}
+
+// refuse tells only of a Failure, since any other error may hold an address.
+func refuse(w http.ResponseWriter, err error) {
+	failure, ok := errors.AsType[*Failure](err)
+	if !ok {
+		failure = fail(http.StatusServiceUnavailable, apiUnavailable, "the Kubernetes API server could not be asked")
+	}
+	if failure.status == http.StatusUnauthorized {
+		w.Header().Set("WWW-Authenticate", `Bearer realm="podc"`)
+	}
+	send(w, failure.status, encode(failure))
 }
