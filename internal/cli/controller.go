@@ -18,6 +18,7 @@ import (
 	"k8s.io/klog/v2"
 
 	"podc.dev/podc/internal/controller"
+	"podc.dev/podc/internal/insight"
 	"podc.dev/podc/internal/live"
 	"podc.dev/podc/internal/report"
 	"podc.dev/podc/internal/server"
@@ -136,7 +137,10 @@ func (f *controllerFlags) run(cmd *cobra.Command) error {
 		}
 		options.Log.Info("serving the dashboard and the API", "address", listener.Addr().String())
 		group.Go(func() error { return s.Serve(ctx, listener) })
-		group.Go(func() error { board.Track(ctx, c.Operations, c.Overview); return nil })
+		group.Go(func() error {
+			board.Track(ctx, func() insight.Activity { return insight.Activity{Controller: c.Overview(), Operations: c.Operations()} })
+			return nil
+		})
 	}
 	if f.hooks != "" {
 		listener, err := net.Listen("tcp", f.hooks)

@@ -58,11 +58,6 @@ func (m *Model) sieve(namespaces []string, strict bool) sieve {
 	return s
 }
 
-// Censor returns what Confine does to a message: it hides each word that names something in another namespace.
-func (m *Model) Censor(namespaces ...string) func(string) string {
-	return m.sieve(namespaces, true).words
-}
-
 func (m *Model) narrow(namespaces []string, strict bool) *Model {
 	s := m.sieve(namespaces, strict)
 	set := s.set()

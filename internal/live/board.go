@@ -17,7 +17,6 @@ import (
 	"time"
 
 	"podc.dev/podc/compile"
-	"podc.dev/podc/internal/control"
 	"podc.dev/podc/internal/insight"
 	"podc.dev/podc/internal/ops"
 	"podc.dev/podc/object"
@@ -35,6 +34,7 @@ type Board struct {
 	// superseded is current's, to be closed.
 	superseded chan struct{}
 	status     *runtime.Status
+	activity   insight.Activity
 	// log is nil unless the board follows the cluster by itself.
 	log *ops.Log
 }
@@ -77,7 +77,7 @@ func (b *Board) Show(tree *compile.Result, update runtime.Update) {
 		switch {
 		case update.Err != nil:
 			b.status, next.ClusterError = unknown(tree.Set, b.status), update.Err.Error()
-			next.Operations = nil
+			b.activity.Operations = nil
 		case update.Status != nil:
 			b.status, next.ClusterError = update.Status, ""
 		}
@@ -87,6 +87,7 @@ func (b *Board) Show(tree *compile.Result, update runtime.Update) {
 			next.tree, next.Model = tree, insight.New(tree, b.status)
 			next.Tree++
 		}
+		next.Model = next.WithActivity(b.activity)
 		return true
 	})
 }
@@ -110,23 +111,19 @@ const unreadable = "the cluster cannot be read"
 const glance = 200 * time.Millisecond
 
 // Track keeps the operations and the controller's overview on the board until
-// ctx ends. It calls both functions often, so they must answer from memory.
-func (b *Board) Track(ctx context.Context, operations func() *ops.View, overview func() *control.Overview) {
+// ctx ends. It calls read often, which must answer from memory.
+func (b *Board) Track(ctx context.Context, read func() insight.Activity) {
 	ticker := time.NewTicker(glance)
 	defer ticker.Stop()
-	var compared *ops.View
 	for {
-		view, controller := operations(), overview()
+		activity := read()
 		b.change(func(next *Snapshot) (changed bool) {
+			// A watch that has lost the cluster still has what it last saw.
 			if next.ClusterError != "" {
-				view = nil
+				activity.Operations = nil
 			}
-			if (view != compared || next.Operations == nil) && !reflect.DeepEqual(view, next.Operations) {
-				next.Operations, changed = view, true
-			}
-			if compared = view; !reflect.DeepEqual(controller, next.Controller) {
-				next.Controller, changed = controller, true
-			}
+			changed, b.activity = !reflect.DeepEqual(activity, b.activity), activity
+			next.Model = next.WithActivity(activity)
 			return changed
 		})
 		select {

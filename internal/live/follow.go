@@ -10,6 +10,7 @@ import (
 
 	"podc.dev/podc/compile"
 	"podc.dev/podc/internal/control"
+	"podc.dev/podc/internal/insight"
 	"podc.dev/podc/internal/ops"
 	"podc.dev/podc/internal/project"
 	"podc.dev/podc/object"
@@ -109,41 +110,53 @@ func (b *Board) join(ctx context.Context, cluster object.Cluster) (leave func(),
 	b.mu.Lock()
 	b.log = log
 	b.mu.Unlock()
-	var overview atomic.Pointer[control.Overview]
+	var controller atomic.Pointer[insight.Activity]
+	controller.Store(&insight.Activity{})
+	read := func() insight.Activity {
+		activity := *controller.Load()
+		activity.Operations = log.Current()
+		return activity
+	}
 	return start(ctx,
 		func(ctx context.Context) { log.Watch(ctx, func() {}) },
-		func(ctx context.Context) { followController(ctx, desk, overview.Store) },
-		func(ctx context.Context) { b.Track(ctx, log.Current, overview.Load) },
+		func(ctx context.Context) { followController(ctx, desk, controller.Store) },
+		func(ctx context.Context) { b.Track(ctx, read) },
 	), nil
 }
 
 // followController asks for the leader only while the record shows that there may be one.
-func followController(ctx context.Context, desk *control.Desk, tell func(*control.Overview)) {
-	records := make(chan control.Record)
+func followController(ctx context.Context, desk *control.Desk, tell func(*insight.Activity)) {
+	type reading struct {
+		control.Record
+		err error
+	}
+	readings := make(chan reading)
 	defer start(ctx, func(ctx context.Context) {
 		desk.Watch(ctx, func(record control.Record, err error) {
-			if err == nil {
-				select {
-				case records <- record:
-				case <-ctx.Done():
-				}
+			select {
+			case readings <- reading{record, err}:
+			case <-ctx.Done():
 			}
 		})
 	})()
-	var record control.Record
-	var leader string
+	var last reading
 	for again := (<-chan time.Time)(nil); ; {
 		select {
 		case <-ctx.Done():
 			return
-		case record = <-records:
+		case last = <-readings:
 		case <-again:
 		}
-		if now, err := desk.Leader(ctx); err == nil {
-			leader = now
+		if last.err != nil {
+			tell(&insight.Activity{ControllerErr: last.err})
+			continue
 		}
-		overview := record.Overview(leader)
-		if tell(overview); overview != nil {
+		leader, err := desk.Leader(ctx)
+		activity := &insight.Activity{ControllerErr: err}
+		if err == nil {
+			activity.Controller = last.Overview(leader)
+		}
+		if tell(activity); *activity != (insight.Activity{}) {
 			again = time.After(leaderPoll)
 		}
 	}

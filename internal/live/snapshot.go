@@ -2,9 +2,7 @@ package live
 
 import (
 	"podc.dev/podc/compile"
-	"podc.dev/podc/internal/control"
 	"podc.dev/podc/internal/insight"
-	"podc.dev/podc/internal/ops"
 )
 
 // Snapshot is all that is known at one moment.
@@ -13,9 +11,6 @@ type Snapshot struct {
 	*insight.Model
 	// Tree counts the trees that have been shown: it is 0 before the first.
 	Tree int
-	// Operations is nil while they cannot be read, and Controller if there is no sign of one.
-	Operations *ops.View
-	Controller *control.Overview
 	// TreeError says why the files, as they are now, are not what is shown.
 	TreeError string
 	// ClusterError says why nothing's health is known.
@@ -31,11 +26,11 @@ type Snapshot struct {
 type Summary struct {
 	insight.Summary
 	// Loading says that there is no tree yet.
-	Loading      bool              `json:"loading,omitempty"`
-	TreeError    string            `json:"treeError,omitempty"`
-	ClusterError string            `json:"clusterError,omitempty"`
-	Controller   *control.Overview `json:"controller,omitempty"`
-	Operations   *Tally            `json:"operations,omitempty"`
+	Loading      bool   `json:"loading,omitempty"`
+	TreeError    string `json:"treeError,omitempty"`
+	ClusterError string `json:"clusterError,omitempty"`
+	// Operations is nil while they cannot be read.
+	Operations *Tally `json:"operations,omitempty"`
 }
 
 // Tally counts the operations that are kept, but for observational ones.
@@ -46,12 +41,13 @@ type Tally struct {
 
 // Summary counts what the snapshot holds.
 func (s *Snapshot) Summary() Summary {
-	summary := Summary{Summary: s.Model.Summary(), Loading: s.Tree == 0, TreeError: s.TreeError, ClusterError: s.ClusterError, Controller: s.Controller}
-	if s.Operations == nil {
+	summary := Summary{Summary: s.Model.Summary(), Loading: s.Tree == 0, TreeError: s.TreeError, ClusterError: s.ClusterError}
+	operations, err := s.Operations("", true)
+	if err != nil {
 		return summary
 	}
 	summary.Operations = &Tally{}
-	for _, o := range s.Operations.List("", true) {
+	for _, o := range operations {
 		switch {
 		case o.Observational:
 		case o.State.Failed():
@@ -63,34 +59,23 @@ func (s *Snapshot) Summary() Summary {
 	return summary
 }
 
-// App is an instance, with its operations.
-type App struct {
-	insight.App
-	ops.Activity
+// Focus leaves out the apps, objects and operations of other namespaces. It is a filter, not a boundary.
+func (s *Snapshot) Focus(namespaces ...string) *Snapshot {
+	next := *s
+	next.Model = s.Model.Focus(namespaces...)
+	return &next
 }
 
-// Apps lists the instances, by address.
-func (s *Snapshot) Apps() []App {
-	plain := s.Model.Apps()
-	apps := make([]App, len(plain))
-	for i, app := range plain {
-		apps[i] = App{app, s.Operations.Activity(app.Instance.String())}
+// Confine gives what a viewer who may read only these namespaces may know.
+// An error about the whole may name anything, so only its presence is told.
+func (s *Snapshot) Confine(namespaces ...string) *Snapshot {
+	next := *s
+	next.Model, next.confined = s.Model.Confine(namespaces...), true
+	if s.TreeError != "" {
+		next.TreeError = "the tree does not compile"
 	}
-	return apps
-}
-
-// Object is an object, with its operations.
-type Object struct {
-	insight.Object
-	ops.Activity
-}
-
-// Objects lists the desired objects in apply order, then the stale ones.
-func (s *Snapshot) Objects() []Object {
-	plain := s.Model.Objects()
-	objects := make([]Object, len(plain))
-	for i, o := range plain {
-		objects[i] = Object{o, s.Operations.Activity(o.Ref.String())}
+	if s.ClusterError != "" {
+		next.ClusterError = unreadable
 	}
-	return objects
+	return &next
 }

@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strconv"
 
-	"podc.dev/podc/internal/ops"
 	"podc.dev/podc/internal/suggest"
 )
 
@@ -16,8 +15,6 @@ type request struct {
 	query url.Values
 	scope scope
 	view  *view
-	// all has every namespace's operations. It decides between 403 and 404, and is never shown.
-	all *ops.View
 }
 
 // No name in a cluster comes near this length, and finding the nearest takes time.
@@ -39,7 +36,7 @@ func (s *Server) admit(r *http.Request) (*request, error) {
 			return nil, badRequest("%.40s is longer than %d bytes", name, longestParameter)
 		}
 	}
-	q := &request{Request: r, query: query, scope: scope, view: whole, all: whole.Operations}
+	q := &request{Request: r, query: query, scope: scope, view: whole}
 	if scope.confined {
 		q.view = s.views.confine(whole, scope.namespaces)
 	}

@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	"podc.dev/podc/internal/insight"
-	"podc.dev/podc/internal/live"
 	"podc.dev/podc/internal/version"
 	"podc.dev/podc/object"
 )
@@ -53,14 +52,14 @@ func apps(q *request) ([]byte, error) {
 	if q.query.Get("app") == "" {
 		return q.view.apps().body, nil
 	}
-	return ofApp(q, q.view.Apps(), func(app live.App) object.Instance { return app.Instance })
+	return ofApp(q, q.view.Apps(), func(app insight.App) object.Instance { return app.Instance })
 }
 
 func objects(q *request) ([]byte, error) {
 	if q.query.Get("app") == "" {
 		return q.view.objects().body, nil
 	}
-	return ofApp(q, q.view.Objects(), func(o live.Object) object.Instance { return o.App })
+	return ofApp(q, q.view.Objects(), func(o insight.Object) object.Instance { return o.App })
 }
 
 func needs(q *request) ([]byte, error) {

@@ -119,7 +119,7 @@ func (f *follower) catchUp(v *view, withObjects bool) (parts [][]byte) {
 		rows("objects", objects, f.objects)
 	}
 	// Operations that cannot be read have not gone.
-	if v.Operations != nil {
+	if v.operations() != nil {
 		if changed, removed := v.operations().since(f.operations); !first && len(changed)+len(removed) > 0 {
 			event("operations", slices.Concat([]byte(`{"changed":`), array(changed), []byte(`,"removed":`), encode(removed), []byte("}")))
 		}

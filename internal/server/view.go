@@ -19,7 +19,9 @@ type view struct {
 	// namespaces are those that it has anything in, in order.
 	namespaces                func() []string
 	summary, needs, providers func() []byte
-	apps, objects, operations func() *table
+	apps, objects             func() *table
+	// operations gives nil while they cannot be read.
+	operations func() *table
 	// graph has the objects, and outline has not.
 	graph, outline func() *drawing
 
@@ -33,7 +35,8 @@ func newView(s *live.Snapshot, seed maphash.Seed) *view {
 		Snapshot: s,
 		namespaces: sync.OnceValue(func() []string {
 			all := append([]string{}, s.Namespaces()...)
-			for _, o := range operationsOf(s) {
+			operations, _ := s.Operations("", true)
+			for _, o := range operations {
 				if o.Namespace != "" {
 					all = append(all, o.Namespace)
 				}
@@ -44,22 +47,19 @@ func newView(s *live.Snapshot, seed maphash.Seed) *view {
 		summary:   sync.OnceValue(func() []byte { return encode(s.Summary()) }),
 		needs:     sync.OnceValue(func() []byte { return encode(s.Needs()) }),
 		providers: sync.OnceValue(func() []byte { return encode(s.Providers()) }),
-		apps:      sync.OnceValue(func() *table { return newTable(seed, s.Apps(), func(a live.App) string { return a.ID }) }),
-		objects:   sync.OnceValue(func() *table { return newTable(seed, s.Objects(), func(o live.Object) string { return o.ID }) }),
+		apps:      sync.OnceValue(func() *table { return newTable(seed, s.Apps(), func(a insight.App) string { return a.ID }) }),
+		objects:   sync.OnceValue(func() *table { return newTable(seed, s.Objects(), func(o insight.Object) string { return o.ID }) }),
 		operations: sync.OnceValue(func() *table {
-			return newTable(seed, operationsOf(s), func(o ops.Operation) string { return o.ID })
+			operations, err := s.Operations("", true)
+			if err != nil {
+				return nil
+			}
+			return newTable(seed, operations, func(o ops.Operation) string { return o.ID })
 		}),
 		graph:    sync.OnceValue(func() *drawing { return newDrawing(seed, graph()) }),
 		outline:  sync.OnceValue(func() *drawing { return newDrawing(seed, graph().WithoutObjects()) }),
 		narrowed: map[string]func() *view{},
 	}
-}
-
-func operationsOf(s *live.Snapshot) []ops.Operation {
-	if s.Operations == nil {
-		return nil
-	}
-	return s.Operations.List("", true)
 }
 
 func (v *view) drawing(objects bool) *drawing {

@@ -136,7 +136,11 @@ func (d Document[T]) Watch(ctx context.Context, seen func(T, error)) {
 			DeleteFunc: func(any) { seen(absent, nil) },
 		},
 	})
-	// An informer says nothing of an object that is absent.
-	seen(d.Read(ctx))
+	// An informer says nothing of an object that is absent, so a read must succeed first.
+	_ = wait.PollUntilContextCancel(ctx, 2*time.Second, true, func(ctx context.Context) (bool, error) {
+		value, err := d.Read(ctx)
+		seen(value, err)
+		return err == nil, nil
+	})
 	informer.RunWithContext(ctx)
 }
