@@ -1,0 +1,121 @@
+// Joins the parts. Data flows one way: the feed and the route make a view, which is laid over the document.
+
+import { Answers } from "./data/answers.js";
+import { setToken } from "./data/api.js";
+import { Feed } from "./data/feed.js";
+import { toneOf, troubled } from "./data/tone.js";
+import { appPage } from "./pages/app.js";
+import { appsPage } from "./pages/apps.js";
+import { doctorPage } from "./pages/doctor.js";
+import { explainPage } from "./pages/explain.js";
+import { GraphPage } from "./pages/graph.js";
+import { operationPage } from "./pages/operation.js";
+import { operationsPage } from "./pages/operations.js";
+import { overviewPage } from "./pages/overview.js";
+import { signInPage } from "./pages/signin.js";
+import { notFoundPage, waitingPage } from "./pages/waiting.js";
+import { currentRoute, link } from "./route.js";
+import { h, patch } from "./ui/dom.js";
+import { Finder } from "./ui/finder.js";
+import { bar, notices, tabs } from "./ui/shell.js";
+import { restoreTheme } from "./ui/theme.js";
+
+/**
+ * @typedef {object} Scene All that a page is drawn from.
+ * @property {import("./route.js").Route} route
+ * @property {Api.Summary} summary
+ * @property {import("./data/estate.js").Estate} estate
+ * @property {Map<string, Api.Operation>} operations
+ * @property {Answers} answers
+ */
+/** @typedef {{ title: string, view: import("./ui/dom.js").View }} Page */
+
+const root = document.getElementById("root") ?? document.body;
+const finder = new Finder(draw);
+const graph = new GraphPage(draw);
+let session = begin();
+let [due, shownAt] = [false, ""];
+
+/** Starts afresh, so that nothing fetched with one token is shown under another. */
+function begin() {
+  const stop = new AbortController();
+  const feed = new Feed(drawSoon);
+  feed.follow(stop.signal);
+  return { feed, answers: new Answers(feed, drawSoon), stop };
+}
+
+/** @param {string | null} token */
+function signIn(token) {
+  setToken(token);
+  session.stop.abort();
+  session = begin();
+  draw();
+}
+
+/** @param {import("./route.js").Route} route @returns {Page} */
+function pageAt(route) {
+  const { feed, answers } = session;
+  const { summary, estate, operations } = feed;
+  if (feed.line === "locked") return signInPage(feed.failure, signIn);
+  if (!summary || !estate || summary.loading) return waitingPage(feed);
+  const scene = { route, summary, estate, operations, answers };
+  switch (route.page) {
+    case "":
+      return overviewPage(scene);
+    case "apps":
+      return route.subject ? appPage(scene) : appsPage(scene);
+    case "graph":
+      return graph.page(scene);
+    case "operations":
+      return route.subject ? operationPage(scene) : operationsPage(scene);
+    case "doctor":
+      return doctorPage(scene);
+    case "explain":
+      return explainPage(scene);
+    default:
+      return notFoundPage();
+  }
+}
+
+function draw() {
+  const { feed, answers } = session;
+  const route = currentRoute();
+  const { title, view } = pageAt(route);
+  const at = link(route.page, route.subject);
+  answers.sweep();
+  patch(root, [
+    bar(feed, route.page, { find: () => finder.show(true), signOut: () => signIn(null), redraw: draw }),
+    notices(feed),
+    h("main", { key: at, tabindex: -1, class: feed.line === "lost" && feed.summary && "outdated" }, view),
+    feed.estate && finder.view(feed.estate),
+  ]);
+  const trouble = [...(feed.estate?.apps.values() ?? [])].map(toneOf).filter(troubled).length;
+  document.title = (trouble ? `(${trouble}) ` : "") + [title, feed.summary?.cluster, "podc"].filter(Boolean).join(" · ");
+  if (shownAt && shownAt !== at) root.querySelector("main")?.focus();
+  shownAt = at;
+}
+
+/** Draws once for a burst of events. A timer, unlike an animation frame, keeps a hidden tab's title true. */
+function drawSoon() {
+  if (due) return;
+  due = true;
+  setTimeout(() => {
+    due = false;
+    draw();
+  }, 40);
+}
+
+addEventListener("keydown", (event) => {
+  if (event.target instanceof HTMLInputElement || event.ctrlKey || event.metaKey || event.altKey || !session.feed.estate) return;
+  const tab = tabs[Number(event.key) - 1];
+  if (tab) location.assign(link(tab[0]));
+  else if (event.key === "/") finder.show(true);
+  else if (currentRoute().page !== "graph" || !graph.press(event.key)) return;
+  event.preventDefault();
+});
+addEventListener("hashchange", draw);
+addEventListener("resize", drawSoon);
+// Times are shown as ages, and answers grow old.
+setInterval(drawSoon, 5000);
+restoreTheme();
+draw();

@@ -1,0 +1,135 @@
+// The live graph of apps, needs and providers. Its search and its focus are in the link.
+
+import { matches } from "../data/estate.js";
+import { standing, toneOf, troubled, worst } from "../data/tone.js";
+import { boxOf, cardContent, toneOfRow } from "../graph/card.js";
+import { cardsOf } from "../graph/cards.js";
+import { boxWidth, layOut } from "../graph/layout.js";
+import { Viewport } from "../graph/viewport.js";
+import { link, linkWith } from "../route.js";
+import { h } from "../ui/dom.js";
+import { icon } from "../ui/icons.js";
+import { badge, choices, searchBox } from "../ui/parts.js";
+import { count } from "../ui/words.js";
+import { troubleOf } from "./overview.js";
+import { noApps } from "./waiting.js";
+
+/** @import { Estate } from "../data/estate.js" */
+
+// A search that finds no more than this gives each a card of its own.
+const mostApart = 6;
+
+/** @param {Estate} estate @param {Parameters<typeof cardsOf>[1]} options */
+function arrange(estate, options) {
+  const cards = cardsOf(estate, options);
+  const boxes = cards.map(boxOf);
+  return { cards: new Map(cards.map((card) => [card.id, card])), boxes: new Map(boxes.map((box) => [box.id, box])), layout: layOut(boxes) };
+}
+
+export class GraphPage {
+  #viewport = new Viewport();
+  /** The card under the pointer or the keyboard. */
+  #pointed = "";
+  /** Health does not move a card, so an arrangement lasts as long as the tree and the options. */
+  #last = /** @type {{ estate: Estate, key: string, arranged: ReturnType<typeof arrange> } | undefined} */ (undefined);
+  #changed;
+
+  /** @param {() => void} changed */
+  constructor(changed) {
+    this.#changed = changed;
+  }
+
+  /** Reports whether the key was one of its own. @param {string} key */
+  press(key) {
+    if (key !== "Escape" || document.querySelector("dialog[open]")) return this.#viewport.press(key);
+    location.assign(linkWith({ focus: "", q: "" }));
+    return true;
+  }
+
+  /** @param {import("../main.js").Scene} scene @returns {import("../main.js").Page} */
+  page({ estate, route: { query } }) {
+    if (estate.apps.size === 0) return { title: "Graph", view: noApps() };
+    const search = query.q?.trim() ?? "";
+    const members = [...estate.nodes.values()].filter(({ kind, app }) => kind === "instance" || (kind === "provider" && !app));
+    const focus = members.find(({ address }) => address === query.focus);
+    const builtIn = !!query.builtin || focus?.kind === "provider";
+    const hits = members.filter(({ id, kind, label, address }) =>
+      (builtIn || kind === "instance") && matches(search, label, address, estate.apps.get(id)?.namespace, ...estate.wiresOf(id).map((wire) => estate.labelOf(wire))));
+    const options = { focus: focus?.id, builtIn, apart: search && hits.length <= mostApart ? hits.map(({ id }) => id) : [] };
+    const key = JSON.stringify(options);
+    if (this.#last?.estate !== estate || this.#last.key !== key) {
+      if (this.#last?.key !== key) this.#viewport.fit();
+      [this.#last, this.#pointed] = [{ estate, key, arranged: arrange(estate, options) }, ""];
+    }
+    const { arranged } = this.#last;
+    const shown = new Set([...arranged.cards.values()].flatMap((card) => card.members.map(({ id }) => id)));
+    const found = hits.filter(({ id }) => shown.has(id));
+    /** @param {KeyboardEvent} event */
+    const onkeydown = (event) => event.key === "Enter" && search && found[0] && location.assign(linkWith({ focus: found[0].address, q: "" }));
+    const apps = [...shown].filter((id) => estate.apps.has(id)).length;
+    let tally = focus ? `${count(apps, "app")} of ${estate.apps.size}` : count(apps, "app");
+    if (search) tally = found.length > 0 ? `${count(found.length, "match", "matches")}. Enter goes to ${found[0]?.label}` : "Nothing matches";
+    else if (query.focus && !focus) tally = `There is no ${query.focus}, so all are shown`;
+    else if (arranged.cards.size < shown.size) tally += ". Those that are alike share a card";
+    return {
+      title: focus ? `Graph of ${focus.label}` : "Graph",
+      view: h("div.graph", {},
+        h("header.toolbar", {},
+          h("h1", {}, "Graph"),
+          h("div", { onkeydown }, searchBox("Search apps and needs", query.q)),
+          h("span.soft.tally", { role: "status" }, tally),
+          choices("builtin", builtIn ? "1" : "", [["", "Apps"], ["1", "With built-in providers"]])),
+        focus && focusBar(estate, focus),
+        this.#drawing(estate, arranged, new Set(found.map(({ id }) => id)), focus)),
+    };
+  }
+
+  /** @param {Estate} estate @param {ReturnType<typeof arrange>} arranged @param {Set<string>} found @param {Api.Node} [focus] */
+  #drawing(estate, { cards, boxes, layout }, found, focus) {
+    const pointed = this.#pointed;
+    const near = new Set([pointed, ...layout.lines.filter(({ from, to }) => from === pointed || to === pointed).flatMap(({ from, to }) => [from, to])]);
+    /** @param {string} id */
+    const lit = (id) => (pointed ? near.has(id) : !!cards.get(id)?.members.some((member) => found.has(member.id)));
+    /** @param {string} id */
+    const point = (id) => () => {
+      this.#pointed = id;
+      this.#changed();
+    };
+    // Lines to one card share a hue. All are cool, which leaves the warm ones to mean trouble.
+    const targets = [...new Set(layout.lines.map(({ to }) => to))];
+    /** @param {string} id */
+    const hueOf = (id) => 180 + ((targets.indexOf(id) * 68 + 78) % 110);
+    const lines = layout.lines.map(({ from, port, to, path }) => {
+      const row = boxes.get(from)?.rows[port];
+      const tone = row ? toneOfRow(estate, row, cards.get(to)) : "idle";
+      const shown = pointed ? from === pointed || to === pointed : lit(from) || lit(to);
+      const classes = [troubled(tone) && `troubled ${tone}`, row?.wires.length === 0 && "order", !shown && "faded"];
+      return h("path", { key: `${from} ${port}`, d: path, class: classes.filter(Boolean).join(" "), style: { "--hue": hueOf(to) } });
+    });
+    const placed = [...cards.values()].map((card) => ({ card, x: 0, y: 0, ...layout.places.get(card.id) })).sort((a, b) => a.x - b.x || a.y - b.y);
+    return this.#viewport.view(layout,
+      h("svg.lines", { width: layout.width, height: layout.height, "aria-hidden": true }, lines),
+      placed.map(({ card, x, y }) => {
+        const { id, members } = card;
+        const tone = worst(members.flatMap((member) => estate.apps.get(member.id) ?? []).map(toneOf));
+        const classes = [tone, members.length > 1 && "shared", targets.includes(id) && "serving", id === focus?.id && "focused", !lit(id) && "faded"];
+        const style = { left: `${x}px`, top: `${y}px`, width: `${boxWidth}px`, "--hue": hueOf(id) };
+        const [enter, leave] = [point(id), point("")];
+        return h("article.card", { key: id, class: classes.filter(Boolean).join(" "), style, onpointerenter: enter, onpointerleave: leave },
+          cardContent(estate, card, cards, (member) => found.has(member)));
+      }));
+  }
+}
+
+/** @param {Estate} estate @param {Api.Node} focus */
+function focusBar(estate, { id, label, address }) {
+  const app = estate.apps.get(id);
+  const served = estate.consumersOf(address).length;
+  const about = [app && `has ${count(app.needs.length, "need")}`, served > 0 && `serves ${count(served, "app")}`].filter(Boolean).join(" and ");
+  return h("div.toolbar.focus", {},
+    h("b", {}, label),
+    app && badge(standing(app.live)),
+    h("span.soft.tally", {}, (app && troubleOf(app)) || about),
+    h("a.button", { href: link(app ? "apps" : "explain", address) }, "Open", icon("arrow")),
+    h("a.button", { href: linkWith({ focus: "" }), "aria-keyshortcuts": "Escape" }, icon("close"), "Show all"));
+}

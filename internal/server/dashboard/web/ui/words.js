@@ -1,0 +1,49 @@
+// Numbers, times and places, worded for people.
+
+const digits = new Intl.NumberFormat("en");
+
+/** @param {number} n */
+export const number = (n) => digits.format(n);
+
+/** @param {number} n @param {string} one @param {string} [many] */
+export const count = (n, one, many = `${one}s`) => `${number(n)} ${n === 1 ? one : many}`;
+
+/** @param {string} text */
+export const capital = (text) => text.charAt(0).toUpperCase() + text.slice(1);
+
+/** @param {number} milliseconds */
+export function duration(milliseconds) {
+  const seconds = Math.max(0, milliseconds) / 1000;
+  if (seconds < 60) return `${seconds < 10 ? seconds.toFixed(1) : Math.floor(seconds)} s`;
+  if (seconds < 3600) return `${Math.floor(seconds / 60)} min`;
+  return seconds < 48 * 3600 ? `${Math.floor(seconds / 3600)} h` : `${Math.floor(seconds / 86400)} days`;
+}
+
+/** @param {Date} date */
+export function ago(date) {
+  const age = Date.now() - date.getTime();
+  if (age < -10_000) return `in ${duration(-age)}`;
+  return age < 10_000 ? "just now" : `${duration(age)} ago`;
+}
+
+/** The start of a commit or a revision. @param {string} hash */
+export const short = (hash) => hash.replace(/^sha256:/, "").slice(0, 12);
+
+/** @param {Api.Range} range */
+export const fileAndLine = ({ file, start }) => (start.line ? `${file}:${start.line}` : file);
+
+/**
+ * Options or facts, as a line for each value.
+ * @param {Api.Json} value
+ * @returns {[name: string, text: string][]}
+ */
+export function flatten(value, name = "") {
+  if (!isRecord(value)) return [[name, typeof value === "string" && value ? value : JSON.stringify(value)]];
+  if (isRecord(value.secretRef)) return [[name, `(key ${value.secretRef.key} of Secret ${value.secretRef.name})`]];
+  const fields = Object.entries(value);
+  if (fields.length === 0 && name) return [[name, "{}"]];
+  return fields.flatMap(([key, inner]) => flatten(inner, name ? `${name}.${key}` : key));
+}
+
+/** @param {Api.Json | undefined} value @returns {value is { [name: string]: Api.Json }} */
+const isRecord = (value) => typeof value === "object" && value !== null && !Array.isArray(value);
