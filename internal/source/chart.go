@@ -64,7 +64,7 @@ func (s *Store) localChart(pin ChartPin) ([]byte, error) {
 	default:
 		return archive, nil
 	}
-	name, err := cached("charts", pin.Digest)
+	name, err := Cached("charts", pin.Digest)
 	if err != nil {
 		return nil, err
 	}
@@ -93,7 +93,7 @@ func (s *Store) fetchChart(ctx context.Context, pin ChartPin) (FetchedChart, err
 	if pin.Digest = digestOf(archive); want != "" && pin.Digest != want {
 		return FetchedChart{}, DigestError{Copy: "the download", Got: pin.Digest, Want: want}
 	}
-	name, err := cached("charts", pin.Digest)
+	name, err := Cached("charts", pin.Digest)
 	if err != nil {
 		return FetchedChart{}, err
 	}

@@ -55,7 +55,7 @@ func (s *Store) localModule(pin ModulePin) (string, error) {
 	default:
 		return vendored, nil
 	}
-	dir, err := cached("modules", pin.Digest)
+	dir, err := Cached("modules", pin.Digest)
 	if err != nil {
 		return "", err
 	}
@@ -121,7 +121,7 @@ func (s *Store) checkout(ctx context.Context, pin ModulePin, gitDir, files strin
 
 // scratch makes a folder from which a rename reaches the cache.
 func scratch() (string, error) {
-	modules, err := cached("modules", "")
+	modules, err := Cached("modules", "")
 	if err != nil {
 		return "", err
 	}
@@ -133,7 +133,7 @@ func scratch() (string, error) {
 
 // keep moves files into the cache, unless another run has just put them there.
 func keep(files, digest string) (string, error) {
-	dir, err := cached("modules", digest)
+	dir, err := Cached("modules", digest)
 	if err != nil || sound(dir, digest) {
 		return dir, err
 	}

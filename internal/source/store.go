@@ -119,8 +119,8 @@ func checkAddress(address string) error {
 	return nil
 }
 
-// cached returns the place in the cache of a module or chart.
-func cached(kind, digest string) (string, error) {
+// Cached returns the place in the cache of a module, a chart, or other content that a digest names.
+func Cached(kind, digest string) (string, error) {
 	dir := os.Getenv("PODC_CACHE_DIR")
 	if dir == "" {
 		user, err := os.UserCacheDir()
