@@ -1,30 +1,126 @@
 // Package bind decides which provider serves each need, and resolves the facts.
+//
+// Needs come from apps and choices from the cluster. Joining the two here lets
+// an app move between clusters unchanged.
+//
+// Invariants:
+//   - Every need ends with exactly one provider, or its instance is Broken and a diagnostic says why.
+//   - The result is what it would be had every fact been known from the start.
+//   - Neither the order of declarations nor the number of cores changes it.
 package bind
 
 import (
 	"context"
-	"errors"
+	"maps"
+	"slices"
 
 	"podc.dev/podc/diag"
+	"podc.dev/podc/internal/model"
+	"podc.dev/podc/internal/parallel"
 	"podc.dev/podc/lang"
+	"podc.dev/podc/object"
 )
 
-type instance struct{}
+// resolver holds the state of one run. A step that runs for all instances at
+// once writes only to its own, and reads only what earlier steps wrote.
+type resolver struct {
+	*Result
+	builtins Builtins
+	// cluster is the value of that name in a module.
+	cluster map[string]any
+	// bindings holds providers.<contract>.
+	bindings map[string]*choice
+	// anyBinding says that a mistake hides which contracts the cluster binds.
+	anyBinding bool
+	// all holds the instances that are not enabled too.
+	all      []*instance
+	declared map[object.Instance]*instance
+	// refused holds the reads that have a diagnostic, and undeclared the references among them.
+	refused    diag.List
+	undeclared map[object.Provider]bool
+	// tracing makes each pending value name what it waits for.
+	tracing  bool
+	problems diag.List
+}
 
 // Resolve loads a tree and binds its needs. Mistakes in the tree come back as the
 // result's diagnostics; an error means that it could not be read, or ctx ended.
 func Resolve(ctx context.Context, options lang.Options, builtins Builtins) (*Result, error) {
-	return nil, errors.New("binding is not available yet")
+	tree, err := lang.Load(ctx, options, slices.Collect(maps.Keys(builtins.Providers))...)
+	if err != nil {
+		return nil, err
+	}
+	r := &resolver{
+		Result:   &Result{Tree: tree, byAddress: make(map[object.Instance]*Instance, len(tree.Instances))},
+		builtins: builtins, declared: make(map[object.Instance]*instance, len(tree.Instances)), undeclared: map[object.Provider]bool{},
+	}
+	for _, declaration := range tree.Instances {
+		in := &instance{r: r, declaration: declaration}
+		in.Instance = &Instance{App: object.App{Instance: declaration.Address, Origin: declaration.Key}, state: in}
+		r.all, r.declared[declaration.Address] = append(r.all, in), in
+	}
+	if err := parallel.Guard(func() error { return r.run(ctx) }); err != nil {
+		return nil, err
+	}
+	return r.Result, nil
 }
 
-// Locate finds the line that set a value.
-func (i *Instance) Locate(path ...string) diag.Range { return i.Origin }
+func (r *resolver) run(ctx context.Context) error {
+	r.checkClusterReads()
+	r.readCluster()
+	if err := r.each(ctx, r.all, (*instance).introduce); err != nil {
+		return err
+	}
+	r.markTwins()
+	r.readBindings()
+	r.readPolicy()
+	if err := r.settle(ctx); err != nil {
+		return err
+	}
+	if err := r.traceCycles(ctx); err != nil {
+		return err
+	}
+	if err := r.each(ctx, r.enabled(), (*instance).finish); err != nil {
+		return err
+	}
+	r.checkBindings()
+	r.checkNeedReads()
+	r.checkSharedData()
+	r.checkDependsOn()
+	r.Diagnostics = r.diagnostics()
+	for _, in := range r.enabled() {
+		r.Instances, r.byAddress[in.address()] = append(r.Instances, in.Instance), in.Instance
+	}
+	return nil
+}
 
-// LocateKey is Locate for a mistake in a field's name.
-func (i *Instance) LocateKey(path ...string) diag.Range { return i.Origin }
+func (r *resolver) each(ctx context.Context, instances []*instance, step func(*instance)) error {
+	return parallel.Compute(instances, func(in *instance) error {
+		if ctx.Err() == nil {
+			step(in)
+		}
+		return ctx.Err()
+	})
+}
 
-// Path resolves a relative path that stands at `at`, against the file that wrote it.
-func (i *Instance) Path(written string, at ...string) Path { return Path{} }
+func (r *resolver) enabled() []*instance {
+	return slices.DeleteFunc(slices.Clone(r.all), func(in *instance) bool { return in.disabled })
+}
 
-// Mentions reports whether a cluster file gives this text to the instance or to one of its providers.
-func (i *Instance) Mentions(text string) bool { return false }
+// place reports problems in values outside apps.
+func (r *resolver) place(problems []lang.Problem) {
+	for _, p := range problems {
+		r.problems = append(r.problems, p.At(r.Tree.Locate(p.Path...)))
+	}
+}
+
+// waiting is the value of whatever is not known yet. While tracing, it gives way to one that says what it waits for.
+func waiting() lang.Pending { return lang.Pending{On: "?"} }
+
+func fieldsOf(value any) map[string]any {
+	if pending, ok := value.(lang.Pending); ok {
+		return map[string]any{model.More: pending}
+	}
+	fields, _ := value.(map[string]any)
+	return fields
+}

@@ -45,7 +45,7 @@ type Options struct {
 // diagnostics; an error means that the tree could not be read, or ctx ended.
 func Compile(ctx context.Context, options Options) (*Result, error) {
 	bound, err := bind.Resolve(ctx, lang.Options{
-		Dir: options.Dir, Vars: options.Vars, Overlay: options.Overlay, Cache: options.Cache, Plain: options.Plain,
+		Dir: options.Dir, Vars: options.Vars, Overlay: options.Overlay, Fetch: options.Fetch, Cache: options.Cache, Plain: options.Plain,
 	}, builtins())
 	if err != nil {
 		return nil, err

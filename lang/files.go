@@ -48,9 +48,6 @@ func newFiles(options Options) (*Files, error) {
 		}
 	}
 	f.allow(root)
-	for _, source := range options.Sources {
-		f.allow(source)
-	}
 	return f, nil
 }
 
@@ -197,4 +194,9 @@ func (f *Files) list(dir string) ([]entry, error) {
 	entries = slices.DeleteFunc(entries, func(e entry) bool { return e.name[0] == '.' || e.name[0] == '_' })
 	slices.SortStableFunc(entries, func(a, b entry) int { return strings.Compare(a.name, b.name) })
 	return slices.CompactFunc(entries, func(a, b entry) bool { return a.name == b.name }), nil
+}
+
+func (f *Files) exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil || f.overlay[path] != nil
 }

@@ -1,6 +1,8 @@
 package lang
 
 import (
+	"context"
+
 	"podc.dev/podc/diag"
 	"podc.dev/podc/internal/model"
 )
@@ -13,19 +15,18 @@ type Options struct {
 	Vars map[string]string
 	// Overlay holds text to use in place of what is on disk, by absolute path.
 	Overlay map[string][]byte
-	// Sources gives the folder of each fetched module, by its name in `sources`.
-	Sources map[string]string
+	// Fetch gives the folder of a git source's repository, or none if it
+	// has reported why not. Without it a git source is an error.
+	Fetch func(ctx context.Context, source Source) (root string, problems diag.List)
 	// Cache, when set, keeps work from one run for the next.
 	Cache *Cache
 	// Plain turns off every shortcut of evaluation. The result is the same.
 	Plain bool
 }
 
-// Source is one entry of `sources`. It has Path, or Git and Ref.
+// Source is an entry of `sources` that names a git repository.
 type Source struct {
-	Module string
-	// Path is absolute.
-	Path          string
+	Module        string
 	Git, Ref, Dir string
 	At            diag.Range
 }

@@ -1,49 +1,204 @@
 // Package lang reads CUE and HCL into one model of a cluster, its modules and its contracts.
+//
+// Loading evaluates what cannot depend on a need: vars, the settings, and which
+// instances exist. The body of an instance, and a module, are functions from
+// plain data to plain data, which package bind calls until the facts settle.
+//
+// Invariants:
+//   - The order of files, and the language of each, never changes a value.
+//   - A mistake leaves a Pending, from which no other mistake follows.
+//   - No read leaves the repository, or a fetched source.
 package lang
 
 import (
+	"cmp"
 	"context"
-	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"sync"
 
 	"podc.dev/podc/diag"
 	"podc.dev/podc/internal/model"
+	"podc.dev/podc/internal/parallel"
+	"podc.dev/podc/lang/internal/cue"
+	"podc.dev/podc/lang/internal/hcl"
+	"podc.dev/podc/object"
 )
 
-// Cache keeps work from one run for the next. The zero value is ready for use.
-type Cache struct{}
-
-// Tree is a loaded tree.
+// Tree is a loaded tree. It is safe for concurrent use.
 type Tree struct {
 	// Dirs holds the tree's folder and then the included ones, all absolute.
-	Dirs        []string
-	Files       *Files
+	Dirs  []string
+	Files *Files
+	// Instances are the declared ones, enabled or not, by address.
+	Instances []*Instance
+	// Diagnostics are those of the cluster files. A module or a contract has its own.
 	Diagnostics diag.List
+	// Partial says that a mistake has kept files or instances out, so that a name which is missing proves nothing.
+	Partial bool
+
+	options Options
+	memory  *memory
+	layers  []*layer
+	cue     *cue.Cluster
+	// hcl has an entry for each layer.
+	hcl      []model.Cluster
+	reads    []Read
+	sections map[string]*model.Node
+	// scope has vars, cluster, apps and impl.
+	scope model.Scope
+	impls []object.Provider
+
+	modules, contracts map[string]string
+	loaded             sync.Map
 }
 
-// Module is a module.
-type Module struct {
-	model.Module
-	Name string
-	At   diag.Range
+func sectionNames() []string {
+	return []string{"cluster", "vars", "providers", "apps", "sources", "gates", "rollout", "autonomy"}
 }
 
-// Load reads a tree, without evaluating its modules.
-func Load(ctx context.Context, options Options) (*Tree, error) { return nil, errors.ErrUnsupported }
+// Load reads a tree, without evaluating its modules. Impls are the impl.*
+// providers that the caller adds to those of package modules. Mistakes come back
+// as the tree's diagnostics; an error means that it could not be read, or ctx ended.
+func Load(ctx context.Context, options Options, impls ...object.Provider) (*Tree, error) {
+	files, err := newFiles(options)
+	if err != nil {
+		return nil, err
+	}
+	if err := files.checkFolder(files.dir); err != nil {
+		return nil, fmt.Errorf("reading the tree %s: %w", options.Dir, err)
+	}
+	t := &Tree{
+		Files: files, options: options, memory: options.Cache.begin(files.dir), impls: slices.Clone(impls),
+		sections: map[string]*model.Node{}, scope: model.Scope{},
+	}
+	if err := parallel.Guard(func() error { return t.load(ctx) }); err != nil {
+		return nil, err
+	}
+	t.Diagnostics = t.Diagnostics.Sorted()
+	return t, nil
+}
 
-// Sources returns a tree's sources, evaluating nothing but vars and cluster.
-func Sources(ctx context.Context, options Options) ([]Source, diag.List, error) { return nil, nil, nil }
+func (t *Tree) load(ctx context.Context) error {
+	if err := cmp.Or(t.include(t.Files.dir, nil), t.findModules()); err != nil {
+		return err
+	}
+	t.separate()
+	if !slices.ContainsFunc(t.layers, func(l *layer) bool { return len(l.files) > 0 }) {
+		return fmt.Errorf("%s has no .cue or .hcl file: name a tree's folder, or start one with `podc init`", t.Files.dir)
+	}
+	t.join()
+	if err := t.evaluateVars(); err != nil {
+		return err
+	}
+	t.evaluateCluster()
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	t.findInstances()
+	for _, name := range []string{"providers", "sources", "gates", "rollout", "autonomy"} {
+		var problems diag.List
+		t.sections[name], problems = t.section(name)
+		t.report(problems...)
+	}
+	t.addSources(ctx)
+	return ctx.Err()
+}
 
-// Locate finds the line that set a value outside apps.
-func (t *Tree) Locate(path ...string) Place { return Place{} }
+func (t *Tree) report(problems ...diag.Diagnostic) {
+	t.Diagnostics = append(t.Diagnostics, problems...)
+}
 
-// Modules lists the modules' names.
-func (t *Tree) Modules() []string { return nil }
+// lose reports mistakes that keep a part of the tree out.
+func (t *Tree) lose(problems ...diag.Diagnostic) {
+	t.Partial = t.Partial || len(problems) > 0
+	t.report(problems...)
+}
 
-// Contracts lists the contracts' names.
-func (t *Tree) Contracts() []string { return nil }
+// join makes one cluster of the CUE files, and one for each layer of the HCL files, whose locals are the layer's own.
+func (t *Tree) join() {
+	var all []*file
+	for _, l := range t.layers {
+		all = append(all, l.files...)
+	}
+	imported := t.imports(all)
+	t.lose(imported.problems...)
+	var trees [][]*cue.File
+	for _, l := range t.layers {
+		l.files = slices.DeleteFunc(l.files, func(f *file) bool {
+			return slices.ContainsFunc(imported.files, func(other *file) bool { return other.path == f.path })
+		})
+		inCUE, inHCL, problems := languages(l.files)
+		t.lose(problems...)
+		if imported.problems != nil {
+			inCUE = slices.DeleteFunc(inCUE, func(f *cue.File) bool { return len(f.Imports()) > 0 })
+		}
+		cluster, problems := hcl.NewCluster(inHCL)
+		trees, t.hcl = append(trees, inCUE), append(t.hcl, cluster)
+		t.checkNames(cluster.Names(), cluster.Reads(), problems)
+	}
+	var problems diag.List
+	t.cue, problems = cue.NewCluster(trees, imported.env())
+	t.checkNames(t.cue.Names(), t.cue.Reads(), problems)
+}
 
-// Module returns a module, or nil if it is unknown or has mistakes.
-func (t *Tree) Module(name string) (*Module, diag.List) { return nil, nil }
+func (t *Tree) checkNames(names map[string]diag.Range, reads []Read, problems diag.List) {
+	t.report(problems...)
+	t.reads = append(t.reads, reads...)
+	for name, at := range names {
+		if slices.Contains(sectionNames(), name) {
+			continue
+		}
+		d := model.Suggest(diag.Errorf(diag.UnknownField, at, "a tree has no top-level field %s", name), at, name, sectionNames(), "it has")
+		if d.Fixes != nil {
+			t.lose(d)
+		} else {
+			t.report(d.WithHelp("%s; put data of your own in vars", d.Help))
+		}
+	}
+}
 
-// Contract returns a contract, or nil if it is unknown or has mistakes.
-func (t *Tree) Contract(name string) (*Contract, diag.List) { return nil, nil }
+// section evaluates a top-level field other than apps and vars.
+func (t *Tree) section(name string) (given *model.Node, all diag.List) {
+	withoutInclude := func(node *model.Node) *model.Node {
+		if name != "cluster" || node == nil || node.Fields["include"] == nil {
+			return node
+		}
+		rest := &model.Node{Place: node.Place, Fields: maps.Clone(node.Fields)}
+		delete(rest.Fields, "include")
+		return rest
+	}
+	for _, cluster := range t.hcl {
+		node, problems := cluster.Section(name, t.scope)
+		merged, conflicts := model.Merge(given, withoutInclude(node), name)
+		given, all = merged, slices.Concat(all, problems, conflicts)
+	}
+	node, problems := t.cue.Section(name, t.scope, given)
+	return withoutInclude(node), append(all, problems...)
+}
+
+// Value returns a top-level field other than apps, or nil if it is unset.
+func (t *Tree) Value(name string) any { return t.sections[name].Data() }
+
+// Reads lists every read of a predeclared name in the cluster files.
+func (t *Tree) Reads() []Read { return t.reads }
+
+// Locate finds the line that set a value outside apps. When none sets that very
+// value it gives the nearest enclosing one, and at last the start of the tree.
+func (t *Tree) Locate(path ...string) Place {
+	if len(path) > 0 {
+		if node, _ := t.sections[path[0]].Find(path[1:]...); node != nil && node.Key.File != "" {
+			return node.Place
+		}
+	}
+	var first string
+	for _, l := range t.layers {
+		for i, f := range l.files {
+			if name := t.Files.Name(f.path); i == 0 || name == "cluster.cue" || name == "cluster.hcl" {
+				first = name
+			}
+		}
+	}
+	return Place{Key: startOf(first), Value: startOf(first)}
+}

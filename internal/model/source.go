@@ -85,6 +85,8 @@ type Schema interface {
 	// and nothing is missing from a struct that has More. The scope has app, and
 	// in a module cluster. Messages name a field by its path.
 	Check(values map[string]any, scope Scope) (map[string]any, []Problem)
+	// Allows reports whether the struct may have a field of this name.
+	Allows(name string) bool
 	// Fields describes the fields, in the order in which they are written.
 	Fields() []Field
 }

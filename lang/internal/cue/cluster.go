@@ -168,7 +168,7 @@ func (c *Cluster) section(name string, own *outline, scope model.Scope, given *m
 	if len(own.sites) == 0 && !c.outline.open {
 		return given, nil
 	}
-	v := Value{unit: c.unit, path: []string{name}, outline: own}
+	v := Value{unit: c.unit, path: []string{name}, outline: own, Floating: c.reads("vars", "cluster")}
 	if !c.env.Plain && !c.outline.open {
 		v.direct, v.isDirect = c.direct(own)
 	}
@@ -325,15 +325,11 @@ func (c *Cluster) floatingReads() (reads []model.Read) {
 	return reads
 }
 
-// ModuleKey returns the place of a module's name in apps.
-func (c *Cluster) ModuleKey(address object.Instance) diag.Range {
-	key := c.Trace("apps", address.Module, address.Key).Key
-	if module := c.outline.exact("apps", address.Module); module != nil {
-		for _, s := range module.sites {
-			if at := s.place(); at.Key.File == key.File && at.Key.Start.Line <= key.Start.Line && key.Start.Line <= at.Value.End.Line {
-				return at.Key
-			}
-		}
+// Declaration returns the places of an instance's two names, and whether a file spells them out.
+func (c *Cluster) Declaration(address object.Instance) (module, key diag.Range, written bool) {
+	if own := c.outline.exact("apps", address.Module, address.Key); own != nil {
+		s := own.sites[0]
+		return s.file.at(s.parent), s.file.at(s.label), true
 	}
-	return c.Trace("apps", address.Module).Key
+	return c.Trace("apps", address.Module).Key, c.Trace("apps", address.Module, address.Key).Key, false
 }

@@ -18,6 +18,14 @@ const describedDepth = 5
 // Fields implements model.Schema.
 func (s *schema) Fields() []model.Field { return s.fields() }
 
+// Allows implements model.Schema. It evaluates nothing for a field that the text spells out.
+func (s *schema) Allows(name string) bool {
+	if own := s.unit.outline.exact(s.path...); own != nil && own.fields[name] != nil {
+		return true
+	}
+	return slices.ContainsFunc(s.Fields(), func(f model.Field) bool { return f.Name == name || f.Name == "*" })
+}
+
 func (s *schema) describe() []model.Field {
 	p := s.job().program
 	if p.broken != nil {

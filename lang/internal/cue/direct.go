@@ -234,7 +234,7 @@ func (f *File) Include() (*model.Node, diag.List) {
 	for _, decl := range f.tree.Decls {
 		if field, ok := decl.(*ast.Field); ok {
 			if name, _ := labelOf(field.Label); name == "cluster" {
-				cluster.add(site{f, field.Label, field.Value})
+				cluster.add(site{file: f, label: field.Label, value: field.Value})
 			}
 		}
 	}
@@ -272,4 +272,9 @@ func nodeOf(value any, path []string, locate func(path ...string) (model.Place, 
 		node.Leaf = value
 	}
 	return node
+}
+
+// Literal returns the text of a top-level field that needs no evaluation.
+func (f *File) Literal(name string) string {
+	return (&unit{outline: outlineOf([]*File{f})}).literal(name)
 }

@@ -82,10 +82,10 @@ func (u *unit) siteOf(v cue.Value) (site, bool) {
 		return site{}, false
 	}
 	if field := f.fieldsAt()[pos.Offset()]; field != nil {
-		return site{f, field.Label, field.Value}, true
+		return site{file: f, label: field.Label, value: field.Value}, true
 	}
 	value, ok := f.nodeAt(pos.Offset()).(ast.Expr)
-	return site{f, nil, value}, ok
+	return site{file: f, value: value}, ok
 }
 
 func (u *unit) compileError(err errors.Error) diag.Diagnostic {
@@ -192,7 +192,7 @@ func (e explainer) noAlternative(causes []errors.Error, path []string, place mod
 	for _, cause := range causes {
 		for _, m := range e.marks(cause) {
 			if field := m.file.fieldAround(m.offset); field != nil && len(operands(field.Value, token.OR)) > 1 {
-				constraint = site{m.file, field.Label, field.Value}
+				constraint = site{file: m.file, label: field.Label, value: field.Value}
 			} else if m.concrete() {
 				values = append(values, m)
 			}

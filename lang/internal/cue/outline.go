@@ -27,6 +27,8 @@ type site struct {
 	file  *File
 	label ast.Label
 	value ast.Expr
+	// parent is the label of the field that holds this one, where an outline knows it.
+	parent ast.Label
 }
 
 func (s site) place() model.Place {
@@ -63,7 +65,11 @@ func (o *outline) addDecls(f *File, decls []ast.Decl) {
 		case *ast.Field:
 			name, static := labelOf(decl.Label)
 			_, pattern := decl.Label.(*ast.ListLit)
-			switch s := (site{f, decl.Label, decl.Value}); {
+			s := site{file: f, label: decl.Label, value: decl.Value}
+			if len(o.sites) > 0 {
+				s.parent = o.sites[len(o.sites)-1].label
+			}
+			switch {
 			case !regular(decl.Label):
 			case static:
 				o.child(name).add(s)
@@ -113,7 +119,7 @@ func (o *outline) addValue(f *File, value ast.Expr) {
 			case *ast.Comprehension, *ast.Ellipsis:
 				return
 			}
-			o.child(strconv.Itoa(i)).add(site{f, nil, item})
+			o.child(strconv.Itoa(i)).add(site{file: f, value: item})
 		}
 	}
 }

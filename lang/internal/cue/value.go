@@ -58,27 +58,45 @@ func (v *Value) unify(scope model.Scope, given *model.Node) (any, diag.List) {
 		data = model.WithHoles(fields, holes)
 	}
 	var problems diag.List
+	_, waits := v.waiting(scope)
 	for _, f := range x.failures {
 		node, steps := given.Find(f.path...)
 		switch {
 		case f.kind == fatal && node != nil && steps == len(f.path) && (node.Fields == nil || strings.Contains(textOf(f.err), "not allowed")):
 			problems = append(problems, v.refusal(f, node, scope))
-		case f.kind == fatal || !model.Touches(holes, f.path) && (f.kind != incomplete || len(holes) == 0):
+		case f.kind == fatal || !model.Touches(holes, f.path) && (f.kind != incomplete || len(holes) == 0 && !waits):
 			problems = append(problems, v.explain(f, scope))
 		}
 	}
 	return data, problems
 }
 
+// waiting finds a read of a field that its struct may yet gain, which CUE takes for one that is not there.
+func (v *Value) waiting(scope model.Scope) (model.Pending, bool) {
+	for _, reads := range [][]model.Read{v.Reads, v.Floating} {
+		for _, read := range reads {
+			for n := 1; n < len(read.Path); n++ {
+				parent, _ := model.Lookup(scope, read.Path[:n]...)
+				fields, _ := parent.(map[string]any)
+				if pending, open := fields[model.More].(model.Pending); open && fields[read.Path[n]] == nil {
+					return pending, true
+				}
+			}
+		}
+	}
+	return model.Pending{}, false
+}
+
 // export gives app and needs to each struct that reads them. More of those may appear as conditions come to hold.
 func (v *Value) export(value cue.Value, scope model.Scope, in *encoder) (*exporter, any) {
 	inputs := model.Scope{"app": scope["app"], "needs": scope["needs"]}
 	anchors, filled := &anchorTree{}, value
+	waiting, _ := v.waiting(scope)
 	if scope["app"] != nil && len(v.Reads) > 0 {
 		anchors.here, filled = true, value.FillPath(cue.Path{}, in.inputs(inputs))
 	}
 	for {
-		x := &exporter{in: in, findAnchors: scope["app"] != nil && len(v.Reads)+len(v.Floating) > 0}
+		x := &exporter{in: in, waiting: waiting, findAnchors: scope["app"] != nil && len(v.Reads)+len(v.Floating) > 0}
 		data := x.value(filled)
 		grown := false
 		for _, path := range x.anchors {

@@ -172,6 +172,8 @@ func absent(read *read, path []string, parent any) (any, *diag.Diagnostic) {
 	if literal := len(path) <= len(read.Path); literal {
 		// Whoever asked for the Reads reports a literal name that is not declared.
 		switch root := path[0]; {
+		case inStruct && (root == "needs" || root == "own") && len(path) < len(read.Path):
+			return model.Pending{}, new(model.Undefined(read.Read, model.With(nil, path[:len(path)-1], parent)))
 		case inStruct && slices.Contains([]string{"needs", "need", "own", "facts", "cluster"}, root):
 			return unset{}, nil
 		case root == "apps", root == "impl", root == "app", root == "vars" && !read.guarded, root == "options" && len(path) == 2:

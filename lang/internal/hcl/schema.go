@@ -186,6 +186,10 @@ func (s *schema) Check(values map[string]any, scope model.Scope) (map[string]any
 	return checked, slices.Concat(found, failed.found, problems(r.problems))
 }
 
+func (s *schema) Allows(name string) bool {
+	return slices.ContainsFunc(s.shape.members, func(m *member) bool { return m.name.text == name })
+}
+
 func (s *schema) Fields() []model.Field { return s.shape.fields() }
 
 func (s *shape) fields() (fields []model.Field) {

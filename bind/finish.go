@@ -1,0 +1,266 @@
+package bind
+
+import (
+	"slices"
+
+	"podc.dev/podc/diag"
+	"podc.dev/podc/internal/model"
+	"podc.dev/podc/lang"
+	"podc.dev/podc/object"
+)
+
+// finish fills in the Instance from its last pass, and words its mistakes.
+func (in *instance) finish() {
+	p := in.solved
+	if p == nil {
+		in.Broken = true
+		return
+	}
+	var problems []lang.Problem
+	body := model.NewForm(p.body.Fields, &problems)
+	refuseReserved(body)
+	in.readOwnFields(body)
+	in.readOutput(&problems)
+	in.Options, in.Provides = p.options, in.contracts()
+
+	mistakes, earlier, sound := slices.Clone(p.mistakes), p.group.earlier, true
+	in.eachNeed(func(n *need) {
+		in.Needs, mistakes = append(in.Needs, &n.Need), append(mistakes, n.mistakes...)
+		n.Origin, n.ChosenAt = n.origin(), n.chosenAt()
+		if sound = sound && n.answer != nil; n.answer != nil {
+			mistakes, earlier = append(mistakes, n.answer.mistakes...), slices.Concat(earlier, n.answer.earlier)
+			n.readAnswer()
+		}
+	})
+	slices.SortFunc(in.Needs, func(a, b *Need) int { return a.Need.Compare(b.Need) })
+	plain := in.isPlain(&problems)
+	if len(in.Needs)+len(in.Objects)+len(in.Charts)+len(in.Manifests) > 0 {
+		problems = append(problems, in.checkNames()...)
+	}
+	in.placeAll(problems)
+	in.earlier = earlier
+	for _, m := range mistakes {
+		in.problems = append(in.problems, m())
+	}
+	if in.Broken = !sound || !plain || in.module == nil || in.r.Tree.Partial || in.problems.HasErrors(); in.Broken {
+		in.Objects, in.Manifests, in.Charts, in.Patches = nil, nil, nil, nil
+	}
+}
+
+func (in *instance) contracts() (names []string) {
+	for name := range in.offer.provides {
+		if name != model.More {
+			names = append(names, name)
+		}
+	}
+	if ports, _ := model.Lookup(in.offer.own, runtimeContract, "ports"); len(fieldsOf(ports)) > 0 && in.offer.runtime != nil && !slices.Contains(names, serviceContract) {
+		names = append(names, serviceContract)
+	}
+	slices.Sort(names)
+	return names
+}
+
+func (in *instance) readOwnFields(body model.Form) {
+	for _, field := range []string{"name", "namespace", "enabled"} {
+		if in.first.Fields[field] == nil && body.Field(field).IsSet() {
+			body.Field(field).Refuse(dependsOnNeeds(field))
+		}
+	}
+	in.Labels, in.Annotations = body.Field("labels").Texts(), body.Field("annotations").Texts()
+	for _, item := range body.Field("dependsOn").Listed() {
+		if address, ok := in.r.instanceAt(item); ok && !slices.Contains(in.DependsOn, address) {
+			in.DependsOn = append(in.DependsOn, address)
+		}
+	}
+	in.Objects = readObjects(body.Field("objects"), nil)
+	patches := body.Field("patches")
+	for _, key := range patches.Keys() {
+		if form := patches.Field(key); form.IsSet() {
+			in.Patches = append(in.Patches, readPatch(key, form))
+		}
+	}
+}
+
+func readObjects(form model.Form, into map[string]map[string]any) map[string]map[string]any {
+	fields := form.Struct()
+	if _, direct := fields["kind"].(string); direct {
+		form.Refuse(diag.Errorf(diag.Conflict, diag.Range{}, "each entry of objects has a key, before its fields").WithHelp("write objects.<key>.kind, with a key of your choice"))
+		return into
+	}
+	for key, value := range fields {
+		body, ok := value.(map[string]any)
+		if !ok {
+			form.Field(key).Struct()
+			continue
+		}
+		if into == nil {
+			into = make(map[string]map[string]any, len(fields))
+		}
+		if into[key] != nil {
+			form.Field(key).Refuse(diag.Errorf(diag.DuplicateObject, diag.Range{}, "the module already has %s", form.Field(key).Name()).
+				WithHelp("take another key, or change the module's object with a patch"))
+		}
+		into[key] = body
+	}
+	return into
+}
+
+func readPatch(key string, form model.Form) Patch {
+	known := form.Only("a patch", "target", "merge", "json", "optional")
+	target := form.Field("target")
+	if target.Only("a patch's target", "kind", "name") && known {
+		form.Require("target")
+		target.Require("kind")
+	}
+	patch := Patch{
+		Key: key, Kind: target.Field("kind").Text(), Name: target.Field("name").Text(),
+		Merge: form.Field("merge").Struct(), Optional: form.Field("optional").Truth(false),
+	}
+	form.Field("json").Items()
+	patch.JSON, _ = form.Field("json").Value.([]any)
+	_, isStruct := form.Value.(map[string]any)
+	switch merges, edits := form.Field("merge").IsSet(), form.Field("json").IsSet(); {
+	case merges && edits:
+		form.Field("json").Refuse(diag.Errorf(diag.Conflict, diag.Range{}, "%s has both merge and json", form.Name()).WithHelp("make two patches of it"))
+	case !merges && !edits && known && isStruct:
+		form.Refuse(diag.Errorf(diag.MissingField, diag.Range{}, "%s needs merge or json", form.Name()).
+			WithHelp("merge holds the fields to change, and json a list of RFC 6902 operations"))
+	}
+	return patch
+}
+
+// readOutput reads the module's objects, manifests and charts.
+func (in *instance) readOutput(problems *[]lang.Problem) {
+	output := model.NewForm(in.solved.output, problems)
+	in.Objects = readObjects(output.Field("objects"), in.Objects)
+	in.Manifests = in.paths(output.Field("manifests"))
+	charts := output.Field("charts")
+	for _, key := range charts.Keys() {
+		in.Charts = append(in.Charts, in.readChart(key, charts.Field(key)))
+	}
+	if in.module == nil || in.module.At.Builtin() {
+		return
+	}
+	var own []lang.Problem
+	model.NewForm(in.solved.output, &own).Only("a module", "description", "options", "needs", "provides", "objects", "manifests", "charts")
+	for name := range in.offer.provides {
+		if contract, mistakes := in.r.Tree.Contract(name); contract == nil && mistakes == nil && name != model.More {
+			own = append(own, lang.Problem{Diagnostic: in.r.unknownContract(name), Path: []string{"provides", name}, OnKey: true})
+		}
+	}
+	for _, p := range own {
+		in.problems = append(in.problems, p.At(in.module.Trace(p.Path...).Place))
+	}
+}
+
+func (in *instance) paths(form model.Form) (paths []Path) {
+	for _, item := range form.Listed() {
+		if written := item.Text(); written != "" {
+			paths = append(paths, in.Path(written, item.Path()...))
+		} else if item.Value == "" {
+			item.Refuse(diag.Errorf(diag.Conflict, diag.Range{}, "this path is empty").WithHelp("name a file, or remove it"))
+		}
+	}
+	return paths
+}
+
+func (in *instance) readChart(key string, form model.Form) Chart {
+	if form.Only("a chart", "chart", "values", "valuesFiles", "release") {
+		form.Require("chart")
+	}
+	source := form.Field("chart")
+	known := source.Only("chart", "path", "repo", "name", "oci", "version")
+	chart := Chart{
+		Key: key, Repo: source.Field("repo").Text(), Name: source.Field("name").Text(), OCI: source.Field("oci").Text(), Version: source.Field("version").Text(),
+		Values: form.Field("values").Struct(), ValuesFiles: in.paths(form.Field("valuesFiles")), Release: form.Field("release").Text(),
+	}
+	if written := source.Field("path").Text(); written != "" {
+		chart.Path = in.Path(written, source.Field("path").Path()...)
+	}
+	fields, isStruct := source.Value.(map[string]any)
+	has := func(names ...string) bool { return slices.Equal(model.Keys(fields), names) }
+	if isStruct && known && model.Known(fields) && !has("path") && !has("name", "repo", "version") && !has("oci", "version") {
+		d := diag.Errorf(diag.Conflict, diag.Range{}, "a chart has path, or repo, name and version, or oci and version")
+		if has("name", "repo") || has("oci") {
+			d = diag.Errorf(diag.Conflict, diag.Range{}, "this chart needs a version")
+		}
+		source.Refuse(d.WithHelp("write {path: …}, {repo: …, name: …, version: …} or {oci: …, version: …}"))
+	}
+	return chart
+}
+
+// readAnswer reads the objects of the need's fulfilment, and checks its form.
+func (n *need) readAnswer() {
+	if n.answer.module == nil {
+		return
+	}
+	var problems []lang.Problem
+	output := model.NewForm(n.answer.output, &problems)
+	output.Only("a fulfilment", fulfilmentFields()...)
+	for condition := range output.Field("requires").Struct() {
+		output.Field("requires").Field(condition).Truth(true)
+	}
+	n.Objects = readObjects(output.Field("objects"), nil)
+	for _, p := range problems {
+		place, _ := n.traceAnswer(p.Path, p.OnKey)
+		n.pass.problems = append(n.pass.problems, p.At(place))
+	}
+}
+
+// results visits what the instance gives to the compiler, and what is needed to know that it is right.
+func (in *instance) results(visit func(path []string, value any)) {
+	visit(nil, in.solved.body.Fields)
+	visit(nil, in.solved.output)
+	in.eachNeed(func(n *need) {
+		visit(n.Path, n.Options)
+		visit(n.Path, n.Facts)
+		if n.answer != nil {
+			visit(n.Path, n.answer.output)
+		}
+	})
+}
+
+// isPlain reports whether all values are known. It refuses a reference in what goes into objects.
+func (in *instance) isPlain(problems *[]lang.Problem) bool {
+	known := model.Known(in.app)
+	in.results(func(_ []string, value any) { known = known && model.Known(value) })
+	check := func(value any, path ...string) {
+		if !hasReference(value) {
+			return
+		}
+		model.Walk(value, func(rest []string, leaf any) bool {
+			if reference, ok := leaf.(object.Provider); ok {
+				d := diag.Errorf(diag.Conflict, diag.Range{}, "%s is a reference, which has no value to put in an object", reference).
+					WithHelp("for its address, declare needs: service: <name>: provider: %s, and read needs.service.<name>.host", model.Spell(reference))
+				*problems = append(*problems, lang.Problem{Diagnostic: d, Path: slices.Concat(path, rest)})
+			}
+			return true
+		})
+	}
+	for _, field := range []string{"objects", "charts", "patches"} {
+		check(in.solved.body.Fields[field], field)
+		check(in.solved.output[field], field)
+	}
+	in.eachNeed(func(n *need) {
+		if check(n.Options, n.Path...); n.answer != nil && !hasReference(n.Options) {
+			check(n.answer.output["objects"], append(slices.Clip(n.Path), "objects")...)
+		}
+	})
+	return known
+}
+
+func hasReference(value any) bool {
+	switch value := value.(type) {
+	case object.Provider:
+		return true
+	case []any:
+		return slices.ContainsFunc(value, hasReference)
+	case map[string]any:
+		for _, field := range value {
+			if hasReference(field) {
+				return true
+			}
+		}
+	}
+	return false
+}

@@ -1,0 +1,196 @@
+package bind
+
+import (
+	"slices"
+
+	"podc.dev/podc/diag"
+	"podc.dev/podc/internal/model"
+	"podc.dev/podc/lang"
+	"podc.dev/podc/object"
+)
+
+// maxRecursion is how often one provider may serve one contract in a chain of needs.
+const maxRecursion = 3
+
+// answer is one provider's fulfilment of one need.
+type answer struct {
+	provider object.Provider
+	// instance is nil for an impl, and module for a provider that is written in Go.
+	instance *instance
+	module   *lang.Module
+	// output has facts, objects, needs and requires.
+	output map[string]any
+	unmet  []string
+	// settings are the problems with the need's `with`.
+	settings []lang.Problem
+	group
+}
+
+func (n *need) ask(provider object.Provider) *answer {
+	r := n.pass.r
+	a := &answer{provider: provider, instance: r.declared[provider.Instance]}
+	request := Request{Options: n.Options, Consumer: n.Consumer}
+	builtin := r.builtins.Providers[provider]
+	switch {
+	case builtin != nil:
+	case a.instance == nil:
+		a.module = r.Tree.Impl(provider)
+	case a.instance.offer.provides[n.Contract] == nil:
+		builtin, request.Runtime = r.builtins.Service, a.instance.offer.runtime
+	default:
+		a.module = a.instance.module
+	}
+	if a.module != nil {
+		n.fulfil(a)
+		return a
+	}
+	var facts any = lang.Pending{}
+	if a.instance == nil || request.Runtime != nil {
+		facts, a.unmet = builtin(request)
+	}
+	if a.output = map[string]any{"facts": facts}; n.given["with"] != nil {
+		d := diag.Errorf(diag.UnknownField, diag.Range{}, "%s takes no settings", provider).WithHelp("remove with")
+		a.settings = []lang.Problem{{Diagnostic: d, Path: []string{"with"}, OnKey: true}}
+	}
+	return a
+}
+
+func (n *need) fulfil(a *answer) {
+	p, repeats := n.pass, 0
+	for outer := n.owner; outer != nil; outer = outer.owner {
+		if outer.Provider == a.provider && outer.Contract == n.Contract {
+			repeats++
+		}
+	}
+	if repeats == maxRecursion {
+		a.output, a.mistakes = fieldsOf(lang.Pending{}), []mistake{func() diag.Diagnostic { return n.endless(a) }}
+		return
+	}
+	// The needs of the fulfilment look here for who is being asked.
+	n.Provider = a.provider
+	defer func() { n.Provider = object.Provider{} }()
+
+	scope := model.Scope{"options": map[string]any{}, "own": map[string]any{}, "app": p.app, "cluster": p.r.cluster, "consumer": n.consumer()}
+	if a.instance != nil {
+		scope["options"], scope["own"], scope["app"] = a.instance.offer.options, a.instance.offer.own, a.instance.app
+	}
+	options := p.label(n.Options, n.Path, asOption).(map[string]any)
+	scope["need"] = model.With(options, []string{"with"}, n.settings(a, scope["app"]))
+	a.group = p.settle(n, [][]lang.Read{a.module.Reads()}, func(view any) (any, []mistake) {
+		scope["needs"] = view
+		var problems []lang.Problem
+		var mistakes []mistake
+		a.output, problems = a.module.Fulfil(n.Contract, scope)
+		for _, problem := range problems {
+			mistakes = append(mistakes, func() diag.Diagnostic { return n.inFulfilment(a, problem) })
+		}
+		needs, _ := model.Lookup(a.output, "needs")
+		return needs, mistakes
+	})
+	for condition, holds := range fieldsOf(a.output["requires"]) {
+		if holds == false {
+			a.unmet = append(a.unmet, condition)
+		}
+	}
+	slices.Sort(a.unmet)
+}
+
+func (n *need) consumer() map[string]any {
+	c := n.Consumer
+	consumer := map[string]any{"name": n.pass.app["name"], "namespace": n.pass.app["namespace"], "key": c.Key, "id": c.ID, "objectName": c.ObjectName}
+	if pending, waits := n.given["objectName"].(lang.Pending); waits {
+		consumer["objectName"] = pending
+	}
+	return consumer
+}
+
+// settings checks the need's `with` against one provider.
+func (n *need) settings(a *answer, app any) map[string]any {
+	given := n.given["with"]
+	model.NewForm(given, &a.settings, "with").Struct()
+	checked, problems := assumeMeant(a.module.With(n.Contract).Check(fieldsOf(given), model.Scope{"app": app, "cluster": n.pass.r.cluster}))
+	for _, problem := range problems {
+		if problem.Code == diag.UnknownField && len(problem.Path) == 1 {
+			if problem.Message = a.provider.String() + " has no setting " + problem.Path[0]; problem.Help == "" {
+				problem.Help = "it takes none for " + n.Contract + ": remove with"
+			}
+		}
+		problem.Path = append([]string{"with"}, problem.Path...)
+		a.settings = append(a.settings, problem)
+	}
+	return checked
+}
+
+func (n *need) endless(a *answer) diag.Diagnostic {
+	first := n
+	for outer := n.owner; outer != nil; outer = outer.owner {
+		if outer.Contract == n.Contract {
+			first = outer
+		}
+	}
+	at := first.chosenAt()
+	if at.File == "" {
+		at = first.origin()
+	}
+	return diag.Errorf(diag.Cycle, at, "to provide %s, %s needs %[1]s from itself, without end", n.Contract, a.provider).
+		WithRelated(a.module.Trace("provides", n.Contract, "needs").Key, "the needs of its fulfilment").
+		WithHelp("bind this provider in the need's own field provider, and another one in providers.%s", n.Contract)
+}
+
+// accept takes the facts of the chosen provider.
+func (n *need) accept() {
+	a := n.answer
+	n.Provider = a.provider
+	if a.instance != nil {
+		n.ProviderNamespace = a.instance.Namespace
+	}
+	n.refuse(a.settings...)
+	answered, _ := model.Lookup(a.output, "facts")
+	if n.Facts = fieldsOf(answered); a.module != nil {
+		var problems []lang.Problem
+		model.NewForm(answered, &problems, "facts").Struct()
+		if problems != nil {
+			problems[0].Path, n.Facts = nil, fieldsOf(lang.Pending{})
+		} else {
+			n.Facts, problems = assumeMeant(n.contract.Facts.Check(n.Facts, model.Scope{"app": n.pass.app}))
+		}
+		// A misspelt field of the fulfilment may be its facts.
+		for _, problem := range problems {
+			if problem.Code != diag.MissingField || answered != nil || !a.hasUnknownField() {
+				n.mistakes = append(n.mistakes, func() diag.Diagnostic { return n.badFact(problem) })
+			}
+		}
+	}
+	for name, fact := range n.Facts {
+		if asked := n.given[name]; asked != nil && name != model.More && !isNeedField(name) && model.Known(n.Options[name]) && model.Known(fact) && n.Options[name] != nil && !model.Equal(n.Options[name], fact) {
+			path := []string{name}
+			d := diag.Errorf(diag.Conflict, diag.Range{}, "%s.%s is %s, but %s answers %s", n.name(), name, model.Show(path, asked), a.provider, model.Show(path, fact))
+			n.refuse(lang.Problem{Diagnostic: d.WithHelp("leave it to the provider, or bind one that can give this value"), Path: path})
+		}
+	}
+}
+
+func fulfilmentFields() []string { return []string{"requires", "with", "needs", "facts", "objects"} }
+
+func (a *answer) hasUnknownField() bool {
+	return slices.ContainsFunc(model.Keys(a.output), func(name string) bool { return !slices.Contains(fulfilmentFields(), name) })
+}
+
+// badFact words a problem with the facts, for whoever wrote or configured the provider.
+func (n *need) badFact(problem lang.Problem) diag.Diagnostic {
+	a, name := n.answer, model.PathText(problem.Path...)
+	switch {
+	case problem.Range.File != "":
+	case problem.Code == diag.MissingField:
+		problem.Code, problem.Message, problem.OnKey = diag.MissingFact, a.provider.String()+" leaves out the fact "+name+" of "+n.Contract, true
+	case problem.Code == diag.UnknownField:
+		problem.Message = "the contract " + n.Contract + " has no fact " + name
+	case len(problem.Path) > 0:
+		problem.Message = "the fact " + problem.Message
+	}
+	place, own := n.traceAnswer(append([]string{"facts"}, problem.Path...), problem.OnKey)
+	if a.instance != nil && (!own || a.module.Name == "external") {
+		place, _ = a.instance.body().Locate(append([]string{"facts"}, problem.Path...)...)
+	}
+	return problem.At(place)
+}

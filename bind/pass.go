@@ -1,0 +1,168 @@
+package bind
+
+import (
+	"maps"
+	"slices"
+
+	"podc.dev/podc/diag"
+	"podc.dev/podc/internal/model"
+	"podc.dev/podc/lang"
+)
+
+// pass is one working-out of an instance.
+type pass struct {
+	*instance
+	body lang.Body
+	// options are checked, and output is the module's.
+	options, output map[string]any
+	group
+	consulted []*instance
+	// links says, while tracing, what each pending value waits for.
+	links map[string]link
+}
+
+// group is the needs of an instance or of a fulfilment, once they have settled.
+type group struct {
+	needs []*need
+	// view is the value of the name needs.
+	view map[string]any
+	// mistakes are those of the last evaluation, and earlier the last that any evaluation had.
+	mistakes, earlier []mistake
+}
+
+// mistake words a diagnostic. That waits until the rounds are over, when all can be located and few are left.
+type mistake func() diag.Diagnostic
+
+func (in *instance) solve() {
+	if in.module == nil {
+		return
+	}
+	p := &pass{instance: in, body: in.first}
+	bodyProblems, bodyView := in.firstProblems, any(waiting())
+	var declared map[string]any
+	var optionMistakes []mistake
+	p.group = p.settle(nil, [][]lang.Read{in.declaration.Reads, in.module.Reads()}, func(view any) (any, []mistake) {
+		changed := !sameAt(in.declaration.Reads, false, bodyView, view)
+		if changed {
+			p.body, bodyProblems = in.declaration.Eval(in.app, view)
+			bodyView = view
+		}
+		if changed || p.options == nil {
+			declared, optionMistakes = p.readBody()
+		}
+		output, problems := in.module.Eval(model.Scope{"options": p.options, "needs": view, "app": in.app, "cluster": in.r.cluster}, declared)
+		p.output = output
+		mistakes := slices.Clone(optionMistakes)
+		for _, d := range bodyProblems {
+			mistakes = append(mistakes, func() diag.Diagnostic { return d })
+		}
+		for _, problem := range problems {
+			mistakes = append(mistakes, func() diag.Diagnostic { return in.inModule(problem) })
+		}
+		needs, _ := model.Lookup(output, "needs")
+		return needs, mistakes
+	})
+	in.solved = p
+}
+
+// readBody checks the options, and returns the needs that the instance declares.
+func (p *pass) readBody() (declared map[string]any, mistakes []mistake) {
+	given := maps.Clone(p.body.Fields)
+	maps.DeleteFunc(given, func(name string, _ any) bool { return isInstanceField(name) })
+	var problems []lang.Problem
+	p.options, problems = p.module.Options().Check(given, model.Scope{"app": p.app, "cluster": p.r.cluster})
+	more := p.body.Fields[model.More]
+	for i, problem := range problems {
+		if problem.Code == diag.UnknownField && len(problem.Path) == 1 && problem.Fixes == nil {
+			if d := model.Suggest(problem.Diagnostic, diag.Range{}, problem.Path[0], instanceFields(), ""); d.Fixes != nil {
+				problems[i].Diagnostic, more = d, lang.Pending{}
+			}
+		}
+	}
+	p.options, problems = assumeMeant(p.options, problems)
+
+	needs := p.body.Fields["needs"]
+	if declared = fieldsOf(needs); declared == nil && needs != nil {
+		model.NewForm(needs, &problems, "needs").Struct()
+		problems[len(problems)-1].Help, more = "name each need as a field, as in needs: http: {}", lang.Pending{}
+	}
+	if more != nil {
+		declared = model.With(declared, []string{model.More}, more)
+	}
+	for _, problem := range problems {
+		mistakes = append(mistakes, func() diag.Diagnostic { return p.placed(problem) })
+	}
+	return declared, mistakes
+}
+
+// assumeMeant takes a misspelt field for the one that was meant, so that this one is not also missed.
+func assumeMeant(values map[string]any, problems []lang.Problem) (map[string]any, []lang.Problem) {
+	for _, typo := range slices.Clone(problems) {
+		if typo.Code != diag.UnknownField || len(typo.Fixes) == 0 || len(typo.Path) == 0 {
+			continue
+		}
+		meant := append(slices.Clone(typo.Path[:len(typo.Path)-1]), typo.Fixes[0].Text)
+		if !isInstanceField(meant[0]) || len(meant) > 1 {
+			values = model.With(values, meant, lang.Pending{})
+		}
+		problems = slices.DeleteFunc(problems, func(p lang.Problem) bool {
+			return p.Code == diag.MissingField && len(p.Path) >= len(meant) && slices.Equal(p.Path[:len(meant)], meant)
+		})
+	}
+	return values, problems
+}
+
+// settle evaluates what declares and reads some needs, until what it reads no
+// longer changes. Owner is the need whose fulfilment that is, if any.
+func (p *pass) settle(owner *need, reads [][]lang.Read, evaluate func(view any) (declared any, mistakes []mistake)) (g group) {
+	view := any(waiting())
+	for meter := (model.Meter{}); ; view = g.view {
+		declared, mistakes := evaluate(view)
+		g.bind(p, owner, declared, mistakes)
+		if g.mistakes != nil {
+			g.earlier = g.mistakes
+		}
+		g.refuseReads(reads, owner != nil)
+		if !slices.ContainsFunc(reads, func(reads []lang.Read) bool { return !sameAt(reads, owner != nil, view, g.view) }) {
+			return g
+		}
+		if meter.Stalled(g.view) {
+			path := slices.Concat(owner.path(), []string{"needs"}, model.Difference(view, g.view))
+			g.mistakes, g.view = []mistake{func() diag.Diagnostic { return p.placed(neverSettles(path)) }}, fieldsOf(lang.Pending{})
+			return g
+		}
+	}
+}
+
+// sameAt reports whether two views give the same to each read of needs.
+func sameAt(reads []lang.Read, inFulfilment bool, a, b any) bool {
+	for i := range reads {
+		if read := &reads[i]; read.Path[0] == "needs" && read.InFulfilment == inFulfilment {
+			first, inA := model.Lookup(a, read.Path[1:]...)
+			second, inB := model.Lookup(b, read.Path[1:]...)
+			if inA != inB || !model.Equal(first, second) {
+				return false
+			}
+		}
+	}
+	return true
+}
+
+func (p *pass) offer() *offer {
+	provides, _ := model.Lookup(p.output, "provides")
+	o := &offer{options: p.options, own: p.view, provides: fieldsOf(provides)}
+	for _, n := range p.needs {
+		if n.Contract == runtimeContract && len(n.key) == 1 && n.key[0] == runtimeContract && n.contract.At.Builtin() {
+			o.runtime = &Request{Options: n.view, Consumer: n.Consumer}
+		}
+	}
+	return o
+}
+
+// consult returns a provider's offer, which is nil until it has had a pass.
+func (p *pass) consult(provider *instance) *offer {
+	if !slices.Contains(p.consulted, provider) {
+		p.consulted = append(p.consulted, provider)
+	}
+	return provider.offer
+}

@@ -1,0 +1,260 @@
+package bind
+
+import (
+	"slices"
+
+	"podc.dev/podc/diag"
+	"podc.dev/podc/internal/model"
+	"podc.dev/podc/internal/suggest"
+	"podc.dev/podc/lang"
+	"podc.dev/podc/object"
+)
+
+// refuse reports a read of what is not declared. Whatever evaluation says about the same text is dropped.
+func (r *resolver) refuse(read lang.Read, d diag.Diagnostic) {
+	r.problems, r.refused = append(r.problems, d), append(r.refused, diag.Diagnostic{Range: read.At, Message: d.Message})
+}
+
+// checkClusterReads checks the literal names in cluster files, whether or not they are ever evaluated.
+func (r *resolver) checkClusterReads() {
+	vars := model.Scope{"vars": fieldsOf(r.Tree.Value("vars"))}
+	for _, read := range r.Tree.Reads() {
+		switch read.Path[0] {
+		case "apps", "impl":
+			r.checkReference(read)
+		case "vars":
+			if _, found := model.Lookup(vars, read.Path...); !found && !read.Guarded {
+				d := model.Undefined(read, vars)
+				if d.Help == "" {
+					d.Help = "declare it in vars"
+				}
+				r.refuse(read, d)
+			}
+		default:
+			r.checkFixedNames(read)
+		}
+	}
+}
+
+func (r *resolver) checkFixedNames(read lang.Read) {
+	var known []string
+	switch read.Path[0] {
+	case "app":
+		known = []string{"name", "namespace"}
+	case "consumer":
+		known = []string{"name", "namespace", "key", "id", "objectName"}
+	case "cluster":
+		known = slices.DeleteFunc(clusterFields(), func(name string) bool { return name == "include" })
+	default:
+		return
+	}
+	r.checkStep(read, 1, known, read.Path[0]+" has no field", "it has")
+}
+
+// checkStep reports a step of a read that is none of the known names.
+func (r *resolver) checkStep(read lang.Read, step int, known []string, lacks, intro string) {
+	if step < len(read.Path) && !slices.Contains(known, read.Path[step]) && !slices.Contains(known, "*") {
+		name, at := read.Path[step], read.Steps[step]
+		d := diag.Errorf(diag.UnknownField, at, "%s %s", lacks, name).WithHelp("it has none")
+		r.refuse(read, model.Suggest(d, at, name, known, intro))
+	}
+}
+
+func (r *resolver) checkReference(read lang.Read) {
+	if len(read.Path) < 3 {
+		if len(read.Path) == 2 && read.Path[0] == "apps" && !read.Guarded && !slices.ContainsFunc(r.all, func(in *instance) bool { return in.address().Module == read.Path[1] }) {
+			d := diag.Errorf(diag.UnknownReference, read.At, "%s is not declared", model.PathText(read.Path...)).WithHelp("declare an instance of it")
+			r.refuse(read, model.Suggest(d, read.Steps[1], read.Path[1], r.usedModules(), "there are instances of"))
+		}
+		return
+	}
+	whole := read
+	whole.Path = read.Path[:3]
+	switch reference, _ := model.ReferenceOf(whole); {
+	case !r.exists(reference):
+		d := r.unknownReference(reference)
+		d.Range = read.At
+		if r.undeclared[reference] = true; d.Fixes != nil && len(read.Path) == 3 {
+			d.Fixes[0].Range = read.At
+		} else {
+			d.Fixes = nil
+		}
+		// The instance that was meant may be the one whose module is misspelt.
+		if meant, near := r.nearestReference(reference); near && meant.Contract == "" && !slices.Contains(r.Tree.Modules(), meant.Instance.Module) {
+			r.refused = append(r.refused, diag.Diagnostic{Range: read.At})
+			return
+		}
+		r.refuse(read, d)
+	case len(read.Path) > 3:
+		r.refuse(read, diag.Errorf(diag.UnknownReference, read.At, "%s is a reference, which cannot be read into", reference).
+			WithHelp("share the value through vars, or ask for it with a need, as in needs: service: <name>: provider: %s", model.Spell(reference)))
+	}
+}
+
+func (r *resolver) usedModules() (names []string) {
+	for _, in := range r.all {
+		names = append(names, in.address().Module)
+	}
+	return slices.Compact(names)
+}
+
+func (r *resolver) references() []object.Provider {
+	all := slices.Clone(r.Tree.Impls())
+	for _, in := range r.all {
+		all = append(all, object.Provider{Instance: in.address()})
+	}
+	return all
+}
+
+// names splits a reference into its root and its two names.
+func names(p object.Provider) (root, first, second string) {
+	if p.Contract != "" {
+		return "impl", p.Contract, p.Impl
+	}
+	return "apps", p.Instance.Module, p.Instance.Key
+}
+
+// nearestReference judges each name by itself, since all references have much in common.
+func (r *resolver) nearestReference(reference object.Provider) (object.Provider, bool) {
+	root, first, second := names(reference)
+	byName := map[string]map[string]object.Provider{}
+	for _, other := range r.references() {
+		if otherRoot, a, b := names(other); otherRoot == root {
+			if byName[a] == nil {
+				byName[a] = map[string]object.Provider{}
+			}
+			byName[a][b] = other
+		}
+	}
+	if byName[first] == nil {
+		first, _ = suggest.Nearest(first, model.Keys(byName))
+	}
+	if _, exact := byName[first][second]; !exact {
+		second, _ = suggest.Nearest(second, model.Keys(byName[first]))
+	}
+	meant, found := byName[first][second]
+	return meant, found
+}
+
+func (r *resolver) unknownReference(reference object.Provider) diag.Diagnostic {
+	d := diag.Errorf(diag.UnknownReference, diag.Range{}, "%s is not declared", reference)
+	if meant, near := r.nearestReference(reference); near {
+		d.Fixes = []diag.Fix{{Text: model.Spell(meant)}}
+		return d.WithHelp("did you mean %s?", model.Spell(meant))
+	}
+	root, first, second := names(reference)
+	var siblings, impls []string
+	for _, other := range r.references() {
+		if otherRoot, a, _ := names(other); otherRoot == root && a == first && len(siblings) < 8 {
+			siblings = append(siblings, model.Spell(other))
+		} else if other.Contract != "" {
+			impls = append(impls, model.Spell(other))
+		}
+	}
+	switch {
+	case siblings != nil:
+		return d.WithHelp("there is %s", model.Join(siblings, "and"))
+	case root == "impl":
+		return d.WithHelp("there is %s", model.Join(impls, "and"))
+	}
+	return d.WithHelp("declare it: apps: %q: %q: {}, or in HCL apps %[1]q %[2]q {}", first, second)
+}
+
+// readsUndeclared reports whether a read names a field that a contract lacks. The field is at a step of its path.
+func readsUndeclared(read lang.Read, step int, contract *lang.Contract) bool {
+	return step < len(read.Path) && !contract.Facts.Allows(read.Path[step]) && !contract.Options.Allows(read.Path[step])
+}
+
+// refuseReads makes pending what a read names and its contract does not declare, so that no other mistake follows.
+func (g *group) refuseReads(all [][]lang.Read, inFulfilment bool) {
+	for _, reads := range all {
+		for i := range reads {
+			read := &reads[i]
+			if read.Path[0] != "needs" || read.InFulfilment != inFulfilment {
+				continue
+			}
+			if _, found := model.Lookup(g.view, read.Path[1:]...); found {
+				continue
+			}
+			for _, n := range g.needs {
+				if step := 1 + len(n.key); len(read.Path) > step && slices.Equal(read.Path[1:step], n.key) && readsUndeclared(*read, step, n.contract) {
+					g.view = model.With(g.view, read.Path[1:step+1], lang.Pending{})
+				}
+			}
+		}
+	}
+}
+
+// checkNeedReads checks each path under needs against the contracts, wherever it stands.
+func (r *resolver) checkNeedReads() {
+	seconds := map[string][]*lang.Contract{}
+	var modules []*lang.Module
+	for _, in := range r.all {
+		if in.module != nil && !slices.Contains(modules, in.module) {
+			modules = append(modules, in.module)
+		}
+		in.eachNeed(func(n *need) {
+			if key := n.key[0]; n.given["contract"] != nil && len(n.key) == 1 && !slices.Contains(seconds[key], n.contract) {
+				seconds[key] = append(seconds[key], n.contract)
+			}
+		})
+	}
+	for _, read := range r.Tree.Reads() {
+		if read.Path[0] == "needs" {
+			r.checkNeedRead(read, seconds)
+		}
+	}
+	for _, module := range modules {
+		for _, read := range module.Reads() {
+			if !module.At.Builtin() {
+				r.checkModuleRead(module, read, seconds)
+			}
+		}
+	}
+}
+
+func (r *resolver) checkModuleRead(module *lang.Module, read lang.Read, seconds map[string][]*lang.Contract) {
+	switch read.Path[0] {
+	case "needs", "own":
+		r.checkNeedRead(read, seconds)
+	case "options":
+		if len(read.Path) > 1 && !module.Options().Allows(read.Path[1]) {
+			r.checkStep(read, 1, namesOf(module.Options().Fields()), "this module has no option", "the options are")
+		}
+	case "need":
+		contract, _ := r.Tree.Contract(read.Provides)
+		switch {
+		case contract == nil || len(read.Path) < 2:
+		case read.Path[1] != "with" && !contract.Options.Allows(read.Path[1]):
+			r.checkStep(read, 1, namesOf(contract.Options.Fields()), "the contract "+contract.Name+" has no option", "its options are")
+		case read.Path[1] == "with" && len(read.Path) > 2 && !module.With(read.Provides).Allows(read.Path[2]):
+			r.checkStep(read, 2, namesOf(module.With(read.Provides).Fields()), "this provider has no setting", "its settings are")
+		}
+	default:
+		r.checkFixedNames(read)
+	}
+}
+
+// checkNeedRead leaves a key that is no contract to evaluation, since it may be that of a second need.
+func (r *resolver) checkNeedRead(read lang.Read, seconds map[string][]*lang.Contract) {
+	if len(read.Path) < 3 {
+		return
+	}
+	contract, _ := r.Tree.Contract(read.Path[1])
+	step := 2
+	if contract != nil && contract.Named {
+		step++
+	}
+	if contract != nil && !readsUndeclared(read, step, contract) {
+		return
+	}
+	for _, second := range seconds[read.Path[1]] {
+		if contract, step = second, 2; !readsUndeclared(read, step, contract) {
+			return
+		}
+	}
+	if contract != nil {
+		known := slices.Concat(namesOf(contract.Facts.Fields()), namesOf(contract.Options.Fields()))
+		r.checkStep(read, step, known, "the contract "+contract.Name+" has no fact or option", "it has")
+	}
+}

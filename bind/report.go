@@ -1,0 +1,98 @@
+package bind
+
+import (
+	"slices"
+
+	"podc.dev/podc/diag"
+	"podc.dev/podc/internal/model"
+	"podc.dev/podc/lang"
+)
+
+// diagnostics gathers the mistakes, without those that follow from another.
+func (r *resolver) diagnostics() diag.List {
+	all := slices.Concat(r.Tree.Diagnostics, r.problems, r.unboundNeeds())
+	for _, in := range r.all {
+		all = append(all, in.problems...)
+	}
+	all = slices.DeleteFunc(all.Sorted(), r.follows)
+	if all.HasErrors() {
+		return all
+	}
+	// No instance is left broken without a word.
+	for _, in := range r.all {
+		if !in.Broken {
+			continue
+		}
+		for _, m := range in.earlier {
+			all = append(all, m())
+		}
+	}
+	if i := slices.IndexFunc(r.all, func(in *instance) bool { return in.Broken }); i >= 0 && !all.HasErrors() {
+		all = append(all, r.all[i].neverKnown())
+	}
+	return all.Sorted()
+}
+
+func (r *resolver) follows(d diag.Diagnostic) bool {
+	if r.Tree.Partial && d.Code != diag.Syntax && !slices.ContainsFunc(r.Tree.Diagnostics, func(own diag.Diagnostic) bool { return own.Range == d.Range }) {
+		switch d.Code {
+		case diag.UnknownReference, diag.UnknownModule, diag.UnknownContract, diag.MissingField, diag.MissingFact, diag.UnboundNeed, diag.Unsupported, diag.WrongContract:
+			return true
+		}
+	}
+	return slices.ContainsFunc(r.refused, func(refused diag.Diagnostic) bool {
+		at := refused.Range
+		return at.File == d.Range.File && !model.Before(d.Range, at) && model.Before(d.Range, diag.Range{File: at.File, Start: at.End}) &&
+			(d.Message != refused.Message && d.Code != diag.UnknownModule)
+	})
+}
+
+func (in *instance) neverKnown() diag.Diagnostic {
+	var stuck []string
+	if in.solved != nil {
+		in.results(func(path []string, value any) {
+			model.Walk(value, func(rest []string, leaf any) bool {
+				if _, pending := leaf.(lang.Pending); pending && stuck == nil {
+					stuck = slices.DeleteFunc(slices.Concat(path, rest), func(step string) bool { return step == model.More })
+				}
+				return stuck == nil
+			})
+		})
+	}
+	name := model.PathText(slices.Concat([]string{"apps", in.address().Module, in.address().Key}, stuck)...)
+	return diag.Errorf(diag.Cycle, in.Locate(stuck...), "%s never becomes known", name).
+		WithHelp("it, or a condition around it, depends on itself: write it out, or compute it from vars")
+}
+
+// checkSharedData reports two stateful needs that get the same facts from a provider whose option shared is false.
+func (r *resolver) checkSharedData() {
+	seen := map[*instance][]*need{}
+	for _, in := range r.all {
+		in.eachNeed(func(n *need) {
+			if !n.Stateful || n.answer == nil || n.answer.instance == nil || n.answer.instance.offer.options["shared"] != false || !model.Known(n.Facts) {
+				return
+			}
+			provider := n.answer.instance
+			if i := slices.IndexFunc(seen[provider], n.sameData); i >= 0 {
+				other := seen[provider][i]
+				r.problems = append(r.problems, diag.Errorf(diag.Conflict, n.origin(), "%s would share its data with %s", n.Binding.Need, other.Binding.Need).
+					WithRelated(other.origin(), "the other need").WithRelated(provider.Origin, "%s gives both the same facts", n.Provider).
+					WithHelp("give one of them other facts, in the provider's consumers, or set shared: true there"))
+			}
+			seen[provider] = append(seen[provider], n)
+		})
+	}
+}
+
+// sameData leaves secrets out of the comparison, since each consumer gets its own copy.
+func (n *need) sameData(other *need) bool {
+	compared := 0
+	for name, fact := range n.Facts {
+		if _, secret := model.Lookup(fact, "secretRef"); !secret {
+			if compared++; !model.Equal(fact, other.Facts[name]) {
+				return false
+			}
+		}
+	}
+	return compared > 0 && n.Contract == other.Contract
+}

@@ -1,0 +1,196 @@
+package bind
+
+import (
+	"cmp"
+	"regexp"
+	"slices"
+	"strings"
+
+	"podc.dev/podc/diag"
+	"podc.dev/podc/internal/model"
+	"podc.dev/podc/lang"
+	"podc.dev/podc/object"
+)
+
+const defaultStateNamespace = "podc-system"
+
+func (r *resolver) readCluster() {
+	var problems []lang.Problem
+	form := model.NewForm(r.Tree.Value("cluster"), &problems, "cluster")
+	known := form.Only("cluster", clusterFields()...)
+	r.Cluster = object.Cluster{
+		Name: form.Field("name").Text(), Kubernetes: form.Field("kubernetes").Text(), Context: form.Field("context").Text(),
+		StateNamespace: cmp.Or(form.Field("stateNamespace").Text(), defaultStateNamespace),
+	}
+	fields := fieldsOf(form.Value)
+	switch name := form.Field("name"); {
+	case !name.IsSet() && known && problems == nil && fields[model.More] == nil:
+		form.Refuse(diag.Errorf(diag.MissingField, diag.Range{}, "cluster.name is required").
+			WithHelp("it marks each object as this cluster's: write cluster: name: \"home\", or in HCL cluster { name = \"home\" }"))
+	case name.Value == any(r.Cluster.Name) && !isName(r.Cluster.Name, maxLabel, true):
+		name.Refuse(badName(name.Name(), r.Cluster.Name, maxLabel))
+	}
+	if !isName(r.Cluster.StateNamespace, maxLabel, false) {
+		form.Field("stateNamespace").Refuse(badName("cluster.stateNamespace", r.Cluster.StateNamespace, maxLabel))
+	}
+	if version := r.Cluster.Kubernetes; version != "" && !regexp.MustCompile(`^v?\d+\.\d+(\.\d+)?([-+].+)?$`).MatchString(version) {
+		form.Field("kubernetes").Refuse(model.Mismatch([]string{"cluster", "kubernetes"}, version, "a version", nil).WithHelp(`write it as "1.34" or "1.34.2"`))
+		r.Cluster.Kubernetes = ""
+	}
+
+	r.Namespaces = map[string]Namespace{}
+	for _, name := range form.Field("namespaces").Keys() {
+		settings := form.Field("namespaces").Field(name)
+		settings.Only("a namespace", "create", "labels", "annotations")
+		r.Namespaces[name] = Namespace{settings.Field("create").Truth(true), settings.Field("labels").Texts(), settings.Field("annotations").Texts()}
+	}
+
+	r.Policy = object.DefaultPolicy()
+	prune := form.Field("prune")
+	prune.Only("cluster.prune", "mode", "grace", "floor", "allowEmpty")
+	r.Policy.Prune = object.Prune{
+		Mode:  model.OneOf(prune.Field("mode"), object.PruneOff, object.PruneDryRun, object.PruneOn),
+		Grace: prune.Field("grace").Duration(), Floor: prune.Field("floor").Share(r.Policy.Prune.Floor), AllowEmpty: prune.Field("allowEmpty").Truth(false),
+	}
+	r.place(problems)
+
+	r.cluster = model.With(fields, []string{"stateNamespace"}, r.Cluster.StateNamespace)
+	if r.Cluster.Name == "" {
+		r.cluster["name"] = lang.Pending{}
+	}
+}
+
+func clusterFields() []string {
+	return []string{"name", "include", "kubernetes", "context", "stateNamespace", "namespaces", "prune"}
+}
+
+// The longest DNS label, and the longest DNS name.
+const maxLabel, maxName = 63, 253
+
+// isName reports whether text is a name as Kubernetes takes them.
+func isName(text string, longest int, dots bool) bool {
+	for label := range strings.SplitSeq(text, ".") {
+		if label == "" || label[0] == '-' || label[len(label)-1] == '-' || !dots && label != text ||
+			strings.ContainsFunc(label, func(c rune) bool { return c != '-' && !lowerOrDigit(c) }) {
+			return false
+		}
+	}
+	return len(text) <= longest
+}
+
+func lowerOrDigit(c rune) bool { return 'a' <= c && c <= 'z' || '0' <= c && c <= '9' }
+
+func badName(subject, text string, longest int) diag.Diagnostic {
+	d := diag.Errorf(diag.Conflict, diag.Range{}, "%s is %s, which Kubernetes does not take as a name", subject, model.Show(nil, text)).
+		WithHelp("use at most %d lower-case letters, digits and dashes", longest)
+	if mended := kebab(text); isName(mended, longest, false) {
+		d.Help += ", as in \"" + mended + "\""
+	}
+	return d
+}
+
+// kebab writes objectStorage as object-storage.
+func kebab(text string) string {
+	var words strings.Builder
+	inWord, afterUpper := false, false
+	for _, c := range text {
+		upper := 'A' <= c && c <= 'Z'
+		if !upper && !lowerOrDigit(c) {
+			inWord = false
+			continue
+		}
+		if words.Len() > 0 && (!inWord || upper && !afterUpper) {
+			words.WriteByte('-')
+		}
+		if inWord, afterUpper = true, upper; upper {
+			c += 'a' - 'A'
+		}
+		words.WriteRune(c)
+	}
+	return words.String()
+}
+
+func (r *resolver) readPolicy() {
+	var problems []lang.Problem
+	section := func(name string) model.Form { return model.NewForm(r.Tree.Value(name), &problems, name) }
+
+	autonomy := section("autonomy")
+	autonomy.Only("autonomy", "level")
+	r.Policy.Autonomy = model.OneOf(autonomy.Field("level"), object.AutonomyUpdate, object.AutonomyObserve, object.AutonomyHeal, object.AutonomyFull)
+
+	gates := section("gates")
+	for _, name := range gates.Keys() {
+		form, before := gates.Field(name), len(problems)
+		if form.Only("a gate", "match", "require", "message", "level") {
+			form.Require("require", "message")
+		}
+		match := form.Field("match")
+		match.Only("a gate's match", "kind", "namespace")
+		gate := Gate{
+			Name: name, Kind: match.Field("kind").Text(), Namespace: match.Field("namespace").Text(),
+			Require: form.Field("require").Text(), Message: form.Field("message").Text(),
+			Level: model.OneOf(form.Field("level"), object.GateHard, object.GateSoft, object.GateAdvisory),
+		}
+		if len(problems) == before && model.Known(form.Value) {
+			r.Gates = append(r.Gates, gate)
+		}
+	}
+
+	rollout := section("rollout")
+	rollout.Only("rollout", "stages")
+	staged := map[object.Instance]string{}
+	for _, form := range rollout.Field("stages").Items() {
+		r.Policy.Stages = append(r.Policy.Stages, r.readStage(form, staged))
+	}
+	r.place(problems)
+}
+
+func (r *resolver) readStage(form model.Form, staged map[object.Instance]string) object.Stage {
+	if form.Only("a stage", "name", "instances", "soak", "approval") {
+		form.Require("name", "instances")
+	}
+	stage := object.Stage{Name: form.Field("name").Text(), Soak: form.Field("soak").Duration(), Approval: form.Field("approval").Truth(false)}
+	if stage.Name != "" && slices.ContainsFunc(r.Policy.Stages, func(s object.Stage) bool { return s.Name == stage.Name }) {
+		form.Field("name").Refuse(diag.Errorf(diag.Conflict, diag.Range{}, "two stages are called %s", stage.Name).WithHelp("rename one of them"))
+	}
+	for _, item := range form.Field("instances").Items() {
+		address, ok := r.instanceAt(item)
+		if other, twice := staged[address]; ok && twice {
+			item.Refuse(diag.Errorf(diag.Conflict, diag.Range{}, "%s is already in the stage %s", address, other).WithHelp("list an instance once"))
+		} else if ok {
+			stage.Instances, staged[address] = append(stage.Instances, address), stage.Name
+		}
+	}
+	return stage
+}
+
+// instanceAt reads a reference to an instance. One that is not enabled drops out.
+func (r *resolver) instanceAt(item model.Form) (object.Instance, bool) {
+	reference, ok := r.referenceAt(item)
+	if ok && reference.Contract != "" {
+		item.Refuse(diag.Errorf(diag.Conflict, diag.Range{}, "%s is part of podc, and not an instance", reference).WithHelp("list only apps.<module>.<instance>"))
+		return object.Instance{}, false
+	}
+	return reference.Instance, ok && !r.declared[reference.Instance].disabled
+}
+
+// referenceAt reads a reference that is declared.
+func (r *resolver) referenceAt(item model.Form) (object.Provider, bool) {
+	reference, ok := item.Reference()
+	if !ok || r.exists(reference) {
+		return reference, ok
+	}
+	if !r.undeclared[reference] {
+		d := r.unknownReference(reference)
+		d.Fixes = nil
+		item.Refuse(d)
+	}
+	return reference, false
+}
+
+func (r *resolver) exists(reference object.Provider) bool {
+	if reference.Contract != "" {
+		return slices.Contains(r.Tree.Impls(), reference)
+	}
+	return r.declared[reference.Instance] != nil
+}

@@ -1,0 +1,65 @@
+package lang
+
+import (
+	"maps"
+	"slices"
+	"sync"
+)
+
+// keptRuns is for how many runs of its tree an entry stays without being used.
+const keptRuns = 8
+
+// Cache keeps work from one run for the next: parsed files, and compiled modules
+// with what they have evaluated. The zero value is ready for use, and it is safe
+// for concurrent use.
+type Cache struct {
+	trees sync.Map
+}
+
+// memory is what a cache holds for one tree. An entry is replaced when what it
+// was made from changes, so edits do not make it grow.
+type memory struct {
+	lock    sync.Mutex
+	run     int
+	entries map[string]*memo
+}
+
+type memo struct {
+	from  []any
+	value any
+	used  int
+}
+
+// begin starts a run. Without a cache it gives nil, which remembers nothing.
+func (c *Cache) begin(dir string) *memory {
+	if c == nil {
+		return nil
+	}
+	found, _ := c.trees.LoadOrStore(dir, &memory{entries: map[string]*memo{}})
+	m := found.(*memory)
+	m.lock.Lock()
+	defer m.lock.Unlock()
+	m.run++
+	maps.DeleteFunc(m.entries, func(_ string, e *memo) bool { return m.run-e.used > keptRuns })
+	return m
+}
+
+// remember returns what create gave for a key, if that was made from the same comparable values.
+func remember[T any](m *memory, key string, from []any, create func() T) T {
+	if m == nil {
+		return create()
+	}
+	m.lock.Lock()
+	e := m.entries[key]
+	if e != nil && slices.Equal(e.from, from) {
+		e.used = m.run
+		m.lock.Unlock()
+		return e.value.(T)
+	}
+	m.lock.Unlock()
+	value := create()
+	m.lock.Lock()
+	defer m.lock.Unlock()
+	m.entries[key] = &memo{from, value, m.run}
+	return value
+}

@@ -1,0 +1,220 @@
+package lang
+
+import (
+	"cmp"
+	"context"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+
+	"podc.dev/podc/diag"
+	"podc.dev/podc/internal/model"
+	"podc.dev/podc/lang/internal/cue"
+	"podc.dev/podc/lang/internal/hcl"
+	"podc.dev/podc/object"
+)
+
+// Module is a module whose files have no mistake that shows without evaluating.
+type Module struct {
+	model.Module
+	Name string
+	// At is the start of its first file.
+	At diag.Range
+}
+
+// findModules notes the folder of each module and contract. A tree's own shadow included ones, and those the built-in ones.
+func (t *Tree) findModules() (err error) {
+	folders := func(dir string) []entry {
+		entries, failed := t.Files.list(dir)
+		err = cmp.Or(err, failed)
+		return slices.DeleteFunc(entries, func(e entry) bool { return !e.folder })
+	}
+	add := func(into map[string]string, dir string) {
+		for _, e := range folders(dir) {
+			into[e.name] = e.path
+		}
+	}
+	t.modules, t.contracts = map[string]string{}, map[string]string{}
+	add(t.modules, diag.BuiltinPrefix+".")
+	delete(t.modules, "contracts")
+	delete(t.modules, "impl")
+	add(t.contracts, diag.BuiltinPrefix+"contracts")
+	for _, l := range t.layers {
+		add(t.modules, filepath.Join(l.dir, "modules"))
+		add(t.contracts, filepath.Join(l.dir, "contracts"))
+	}
+	for _, contract := range folders(diag.BuiltinPrefix + "impl") {
+		for _, e := range folders(contract.path) {
+			t.impls = append(t.impls, object.Provider{Contract: contract.name, Impl: e.name})
+		}
+	}
+	slices.SortFunc(t.impls, func(a, b object.Provider) int { return strings.Compare(a.String(), b.String()) })
+	impl := map[string]any{}
+	for _, p := range t.impls {
+		impl = model.With(impl, []string{p.Contract, p.Impl}, p)
+	}
+	t.scope["impl"] = impl
+	return err
+}
+
+// addSources makes each source a module. One that cannot be had is a module with no folder.
+func (t *Tree) addSources(ctx context.Context) {
+	var problems []Problem
+	sources := model.NewForm(t.Value("sources"), &problems, "sources")
+	for _, name := range sources.Keys() {
+		form, before := sources.Field(name), len(problems)
+		t.modules[name] = ""
+		known := form.Only("a source", "path", "git", "ref", "dir")
+		path := form.Field("path").Text()
+		source := Source{name, form.Field("git").Text(), form.Field("ref").Text(), form.Field("dir").Text(), t.Locate("sources", name, "git").Value}
+		switch {
+		case !known || len(problems) > before || !model.Known(form.Value):
+		case path != "" && source.Git+source.Ref+source.Dir != "":
+			form.Refuse(diag.Errorf(diag.Conflict, diag.Range{}, "%s is either a path or a git repository", form.Name()).
+				WithHelp("write {path: …} or {git: …, ref: …}"))
+		case path != "":
+			at := t.Locate("sources", name, "path").Value
+			t.addSource(name, relativeTo(t.Files.Abs(at.File), path), path, at)
+		case source.Git == "" || source.Ref == "":
+			form.Refuse(diag.Errorf(diag.MissingField, diag.Range{}, "%s needs a path, or git and ref", form.Name()).
+				WithHelp("write {path: …} or {git: …, ref: …}, where ref is a branch, a tag or a commit"))
+		default:
+			t.fetch(ctx, source)
+		}
+	}
+	t.place(problems)
+}
+
+func (t *Tree) fetch(ctx context.Context, source Source) {
+	if t.options.Fetch == nil {
+		t.report(diag.Errorf(diag.Unsupported, source.At, "this program fetches no modules").WithHelp("use a source with a path"))
+		return
+	}
+	root, problems := t.options.Fetch(ctx, source)
+	if t.report(problems...); root == "" {
+		return
+	}
+	dir, at := filepath.Join(root, source.Dir), t.Locate("sources", source.Module, "dir").Value
+	if !within(resolveLinks(root), resolveLinks(dir)) {
+		t.report(unreadable(at, "the module "+source.Dir, ErrOutside))
+		return
+	}
+	t.Files.allow(root)
+	t.addSource(source.Module, dir, cmp.Or(source.Dir, "at the top of "+source.Git), at)
+}
+
+func (t *Tree) addSource(name, dir, written string, at diag.Range) {
+	if err := t.Files.checkFolder(dir); err != nil {
+		t.report(unreadable(at, "the module "+written, err))
+	} else if entries, _ := t.Files.list(dir); !slices.ContainsFunc(entries, isSource) {
+		t.report(diag.Errorf(diag.UnknownModule, at, "the module %s has no .cue or .hcl file", written).WithHelp("name the folder that holds the module's files"))
+	} else {
+		t.modules[name] = dir
+	}
+}
+
+// Modules lists the modules' names.
+func (t *Tree) Modules() []string { return model.Keys(t.modules) }
+
+// Contracts lists the contracts' names.
+func (t *Tree) Contracts() []string { return model.Keys(t.contracts) }
+
+// Impls lists the impl.* providers.
+func (t *Tree) Impls() []object.Provider { return t.impls }
+
+// Module returns a module, or nil if it is unknown or has mistakes.
+func (t *Tree) Module(name string) (*Module, diag.List) { return t.module(name, t.modules[name]) }
+
+// Impl returns the module of an impl.* provider, or nil if it has none.
+func (t *Tree) Impl(provider object.Provider) *Module {
+	module, _ := t.module(provider.String(), diag.BuiltinPrefix+"impl/"+provider.Contract+"/"+provider.Impl)
+	return module
+}
+
+func (t *Tree) module(name, dir string) (*Module, diag.List) {
+	return folder(t, name, dir, cue.InModule, func(inCUE []*cue.File, inHCL []*hcl.File, env cue.Env) (*Module, diag.List) {
+		module := &Module{Name: name}
+		var problems diag.List
+		if inHCL != nil {
+			module.Module, problems = hcl.NewModule(inHCL)
+		} else {
+			module.Module, problems = cue.NewModule(inCUE, env)
+		}
+		module.At = module.Trace().Key
+		return module, problems
+	})
+}
+
+// Contract returns a contract, or nil if it is unknown or has mistakes.
+func (t *Tree) Contract(name string) (*Contract, diag.List) {
+	return folder(t, name, t.contracts[name], cue.InContract, func(inCUE []*cue.File, inHCL []*hcl.File, env cue.Env) (contract *Contract, problems diag.List) {
+		if inHCL != nil {
+			contract, problems = hcl.NewContract(inHCL)
+		} else {
+			contract, problems = cue.NewContract(inCUE, env)
+		}
+		contract.Name = name
+		return contract, problems
+	})
+}
+
+type folderKey struct {
+	name string
+	role cue.Role
+}
+
+// folder reads a module or a contract, once.
+func folder[T any](t *Tree, name, dir string, role cue.Role, create func([]*cue.File, []*hcl.File, cue.Env) (*T, diag.List)) (*T, diag.List) {
+	if dir == "" {
+		return nil, nil
+	}
+	load, ok := t.loaded.Load(folderKey{name, role})
+	if !ok {
+		load, _ = t.loaded.LoadOrStore(folderKey{name, role}, sync.OnceValues(func() (*T, diag.List) {
+			files, imported, problems := t.readFolder(dir, role)
+			if problems != nil {
+				return nil, problems
+			}
+			from := []any{t.options.Plain}
+			for _, f := range slices.Concat(files, imported.files) {
+				from = append(from, f)
+			}
+			inCUE, inHCL, _ := languages(files)
+			env := imported.env()
+			value, problems := remember(t.memory, name+" in "+dir, from, func() func() (*T, diag.List) {
+				value, problems := create(inCUE, inHCL, env)
+				return func() (*T, diag.List) { return value, problems }
+			})()
+			if problems.HasErrors() {
+				return nil, problems.Sorted()
+			}
+			return value, problems
+		}))
+	}
+	return load.(func() (*T, diag.List))()
+}
+
+func (t *Tree) readFolder(dir string, role cue.Role) (files []*file, imported *importer, problems diag.List) {
+	name := t.Files.Name(dir)
+	entries, err := t.Files.list(dir)
+	if err != nil {
+		return nil, nil, diag.List{unreadable(diag.Range{File: name}, "this folder", err)}
+	}
+	for _, e := range entries {
+		if isSource(e) {
+			files = append(files, t.parse(e.path, role))
+		}
+	}
+	inCUE, inHCL, problems := languages(files)
+	switch {
+	case len(files) == 0:
+		problems = diag.List{diag.Errorf(diag.MissingField, diag.Range{File: name}, "this folder has no .cue or .hcl file").
+			WithHelp("write one in it, or remove it")}
+	case inCUE != nil && inHCL != nil:
+		problems = append(problems, diag.Errorf(diag.Conflict, startOf(inCUE[0].Name()), "%s has both CUE and HCL files", name).
+			WithHelp("a module or a contract is written in one of the two"))
+	}
+	imported = t.imports(files)
+	return files, imported, append(problems, imported.problems...)
+}

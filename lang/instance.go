@@ -1,0 +1,134 @@
+package lang
+
+import (
+	"maps"
+	"slices"
+
+	"podc.dev/podc/diag"
+	"podc.dev/podc/internal/model"
+	"podc.dev/podc/lang/internal/cue"
+	"podc.dev/podc/object"
+)
+
+// Instance is all that the cluster files say about one instance, in both languages.
+type Instance struct {
+	Address object.Instance
+	// Module and Key cover its two names, where it is first declared.
+	Module, Key diag.Range
+	// Reads lists the reads of app and needs on which its body may depend.
+	Reads []Read
+
+	tree   *Tree
+	cue    *cue.Value
+	blocks []model.Block
+}
+
+// Body is one evaluation of an instance.
+type Body struct {
+	Fields map[string]any
+
+	instance *Instance
+	given    *model.Node
+}
+
+// Eval evaluates the instance, with values for the names app and needs.
+func (i *Instance) Eval(app, needs any) (Body, diag.List) {
+	path := []string{"apps", i.Address.Module, i.Address.Key}
+	body := Body{instance: i}
+	var all diag.List
+	for _, block := range i.blocks {
+		node, problems := block.Eval(app, needs)
+		merged, conflicts := model.Merge(body.given, node, path...)
+		body.given, all = merged, slices.Concat(all, problems, conflicts)
+	}
+	var value any
+	if i.cue == nil {
+		value = body.given.Data()
+	} else {
+		scope := model.Scope{"vars": i.tree.scope["vars"], "cluster": i.tree.scope["cluster"], "app": app, "needs": needs}
+		var problems diag.List
+		value, problems = i.cue.Eval(scope, body.given)
+		all = append(all, problems...)
+	}
+	switch value := value.(type) {
+	case map[string]any:
+		body.Fields = value
+	case Pending:
+		body.Fields = map[string]any{More: value}
+	default:
+		body.Fields, all = map[string]any{More: Pending{}}, append(all, model.NotInstances(path, i.Key))
+	}
+	return body, all
+}
+
+// Locate finds the deepest field on a path that a cluster file sets, and says how many steps lead to it.
+func (b Body) Locate(path ...string) (place Place, steps int) {
+	if b.instance.cue != nil {
+		place, steps = b.instance.cue.Locate(b.given, path...)
+	} else if node, taken := b.given.Find(path...); node != nil {
+		place, steps = node.Place, taken
+	}
+	if steps == 0 || place.Key.File == "" {
+		return Place{Key: b.instance.Key, Value: b.instance.Key}, 0
+	}
+	return place, steps
+}
+
+// findInstances goes round until no more appear, since a file may declare instances by iterating over apps.
+func (t *Tree) findInstances() {
+	iterates := slices.ContainsFunc(t.reads, func(read Read) bool { return read.Path[0] == "apps" && len(read.Path) < 3 })
+	t.scope["apps"] = Pending{On: "apps"}
+	for meter := (model.Meter{}); ; {
+		problems, before := t.declare(), t.scope["apps"]
+		references := map[string]any{}
+		for _, i := range t.Instances {
+			if references[i.Address.Module] == nil {
+				references[i.Address.Module] = map[string]any{}
+			}
+			references[i.Address.Module].(map[string]any)[i.Address.Key] = object.Provider{Instance: i.Address}
+		}
+		// The blocks keep the scope that they were found with.
+		t.scope = model.With(t.scope, []string{"apps"}, references)
+		if iterates && !model.Equal(before, references) {
+			if !meter.Stalled(references) {
+				continue
+			}
+			read := t.reads[slices.IndexFunc(t.reads, func(read Read) bool { return read.Path[0] == "apps" && len(read.Path) < 3 })]
+			problems = diag.List{diag.Errorf(diag.Cycle, read.At, "the instances that are made from %s keep adding to it", model.PathText(read.Path...)).
+				WithHelp("iterate over the instances of another module, or over vars")}
+			t.Instances = nil
+		}
+		t.lose(problems...)
+		return
+	}
+}
+
+func (t *Tree) declare() (all diag.List) {
+	found := map[object.Instance]*Instance{}
+	for _, cluster := range t.hcl {
+		blocks, problems := cluster.Blocks(t.scope)
+		all = append(all, problems...)
+		for _, block := range blocks {
+			i := found[block.Instance]
+			if i == nil {
+				i = &Instance{Address: block.Instance, Module: block.Module, Key: block.Key, tree: t}
+				found[block.Instance] = i
+			}
+			i.blocks, i.Reads = append(i.blocks, block), append(i.Reads, block.Reads...)
+		}
+	}
+	values, problems := t.cue.Instances(t.scope, slices.SortedFunc(maps.Keys(found), object.Instance.Compare))
+	for address, value := range values {
+		i := found[address]
+		if i == nil {
+			i = &Instance{Address: address, tree: t}
+			found[address] = i
+		}
+		if module, key, written := t.cue.Declaration(address); i.Key.File == "" || written && model.Before(key, i.Key) {
+			i.Module, i.Key = module, key
+		}
+		i.cue, i.Reads = value, slices.Concat(i.Reads, value.Reads, value.Floating)
+	}
+	t.Instances = slices.SortedFunc(maps.Values(found), func(a, b *Instance) int { return a.Address.Compare(b.Address) })
+	return append(all, problems...)
+}
