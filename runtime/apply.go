@@ -99,6 +99,9 @@ func (p *pass) writeAhead(ctx context.Context) error {
 			p.inventory.Update(s.Ref, func(r *state.Record) { r.Fingerprint, r.Complete = s.fingerprint, true })
 		}
 	}
+	if err := p.filler.NoteRest(ctx, p.set.Set, p.inventory); err != nil {
+		return err
+	}
 	recordBindings(p.inventory, p.set.Set, p.options)
 	p.beginRollout()
 	return p.inventory.Save(ctx)

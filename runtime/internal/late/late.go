@@ -35,9 +35,9 @@ type Filler struct {
 	client  *kube.Client
 	objects map[object.Ref]*object.Object
 	allow   Allow
-	// read holds the Secrets that the pods of the pass read.
-	read      map[object.Ref]bool
-	decrypted decrypter
+	// read holds the Secrets that the pods of the pass read, and awaited those that its objects wait for.
+	read, awaited map[object.Ref]bool
+	decrypted     decrypter
 
 	observe  sync.Once
 	observed kube.Snapshot
@@ -61,13 +61,21 @@ type Allow struct {
 
 // New returns a filler for the objects of a pass.
 func New(client *kube.Client, objects []*object.Object, allow Allow) *Filler {
-	f := &Filler{client: client, allow: allow, objects: map[object.Ref]*object.Object{}, read: map[object.Ref]bool{}, filled: map[object.Ref]outcome{}}
+	f := &Filler{
+		client: client, allow: allow, objects: map[object.Ref]*object.Object{},
+		read: map[object.Ref]bool{}, awaited: map[object.Ref]bool{}, filled: map[object.Ref]outcome{},
+	}
 	for _, o := range objects {
 		if o.Ref.GroupKind() == "Secret" {
 			f.objects[o.Ref] = o
 		}
 		for _, ref := range Reads(o) {
 			f.read[ref] = true
+		}
+		for _, edge := range o.After {
+			if edge.On.Kind == "Secret" {
+				f.awaited[edge.On] = true
+			}
 		}
 	}
 	return f
@@ -150,6 +158,32 @@ func Note(record *state.Record, o *object.Object, stored map[string]any) {
 	if len(o.Late) > 0 {
 		record.Generated, record.Filled = generatedKeys(o), filledAt(o, stored)
 	}
+}
+
+// NoteRest records the generated values that a partial pass is about to use,
+// and that a pass which was killed left in Secrets outside it, unrecorded.
+func (f *Filler) NoteRest(ctx context.Context, set *object.Set, inventory *state.Inventory) error {
+	for _, o := range set.Objects {
+		if len(o.Late) == 0 || !f.read[o.Ref] && !f.awaited[o.Ref] || f.objects[o.Ref] != nil {
+			continue
+		}
+		record, recorded := inventory.Get(o.Ref)
+		keys := slices.DeleteFunc(generatedKeys(o), func(key string) bool { return slices.Contains(record.Generated, key) })
+		if !recorded || len(keys) == 0 {
+			continue
+		}
+		live, err := f.client.Get(ctx, o.Ref)
+		if err != nil {
+			return fmt.Errorf("cannot read %s: %w", o.Ref, err)
+		}
+		keys = slices.DeleteFunc(keys, func(key string) bool { return data.String(live, "data", key) == "" })
+		if len(keys) > 0 && kube.Owner(live) == set.Cluster.Name {
+			inventory.Update(o.Ref, func(r *state.Record) {
+				r.Generated = slices.Compact(slices.Sorted(slices.Values(slices.Concat(r.Generated, keys))))
+			})
+		}
+	}
+	return nil
 }
 
 func generatedKeys(o *object.Object) (keys []string) {

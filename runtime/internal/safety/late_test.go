@@ -16,6 +16,7 @@ import (
 	"podc.dev/podc/internal/testenv"
 	"podc.dev/podc/object"
 	"podc.dev/podc/runtime"
+	"podc.dev/podc/runtime/internal/state"
 )
 
 func (w *world) generation(o *object.Object) string {
@@ -269,6 +270,21 @@ func TestAValueIsRecordedBeforeAnythingUsesIt(t *testing.T) {
 		return send()
 	})
 	w.apply(password, user)
+}
+
+func TestAPartialApplyRecordsAValueThatAKillLeftUnrecorded(t *testing.T) {
+	w := newWorld(t)
+	password := w.secret("a", "password", map[string]object.Late{"value": generate()})
+	copied := w.secret("b", "copy", map[string]object.Late{"value": copyOf(password.Ref, "value")}, password)
+	w.apply(password)
+	inventory := w.inventory()
+	inventory.Update(password.Ref, func(r *state.Record) { r.UID, r.Fingerprint, r.Live, r.Generated, r.Filled = "", "", "", nil, "" })
+	must(t, inventory.Save(t.Context()))
+
+	w.applyWith(runtime.Options{Apps: []object.Instance{copied.App}}, password, copied)
+	w.Delete(t, password.Ref.String())
+	_, err := w.try(runtime.Options{}, password, copied)
+	says(t, err, "--regenerate "+password.Ref.String())
 }
 
 func TestAGeneratedKeyOutlivesItsLineInTheTree(t *testing.T) {
