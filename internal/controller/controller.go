@@ -55,7 +55,7 @@ type Options struct {
 	Log     *slog.Logger
 	Metrics prometheus.Registerer
 	// Show is told of each tree, and then of each change in how it stands.
-	// Calls never overlap. It may be nil.
+	// Until there is a tree, it is told of none, and why. Calls never overlap. It may be nil.
 	Show func(*compile.Result, runtime.Update)
 }
 

@@ -14,6 +14,7 @@ import (
 	"podc.dev/podc/internal/ops"
 	"podc.dev/podc/internal/stored"
 	"podc.dev/podc/object"
+	"podc.dev/podc/runtime"
 )
 
 // lastGood is the stored document, in format 1, that outlives a broken source.
@@ -51,6 +52,9 @@ func (c *Controller) refresh(ctx context.Context) outcome {
 		}
 	}
 	if err != nil || next == nil {
+		if current == nil && c.Show != nil {
+			c.Show(nil, runtime.Update{Err: errors.Join(broken, err)})
+		}
 		return outcome{err: errors.Join(broken, err)}
 	}
 	if site == nil {

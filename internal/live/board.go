@@ -72,9 +72,16 @@ func (b *Board) change(edit func(next *Snapshot) bool) {
 
 // Show puts up a tree and how it stands. With an empty update the last status
 // stays, so that a new tree does not blank the screens while it is being read.
+// With no tree, the update's error says why there is none yet.
 func (b *Board) Show(tree *compile.Result, update runtime.Update) {
 	b.change(func(next *Snapshot) bool {
+		if next.Tree == 0 {
+			next.TreeError = ""
+		}
 		switch {
+		case tree == nil:
+			next.TreeError = update.Err.Error()
+			return true
 		case update.Err != nil:
 			b.status, next.ClusterError = unknown(tree.Set, b.status), update.Err.Error()
 			b.activity.Operations = nil

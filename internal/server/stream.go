@@ -113,6 +113,9 @@ func (f *follower) catchUp(v *view, withObjects bool) (parts [][]byte) {
 	}
 	if first || f.tree != v.Tree || !slices.Equal(f.nodes.ids, graph.nodes.ids) || !slices.Equal(f.objects.ids, objects.ids) {
 		event("graph", graph.body())
+		if event("apps", v.apps().body); withObjects {
+			event("objects", objects.body)
+		}
 	} else {
 		rows("nodes", graph.nodes, f.nodes)
 		rows("apps", v.apps(), f.apps)
@@ -120,7 +123,7 @@ func (f *follower) catchUp(v *view, withObjects bool) (parts [][]byte) {
 	}
 	// Operations that cannot be read have not gone.
 	if v.operations() != nil {
-		if changed, removed := v.operations().since(f.operations); !first && len(changed)+len(removed) > 0 {
+		if changed, removed := v.operations().since(f.operations); f.operations.ids == nil || len(changed)+len(removed) > 0 {
 			event("operations", slices.Concat([]byte(`{"changed":`), array(changed), []byte(`,"removed":`), encode(removed), []byte("}")))
 		}
 		f.operations = v.operations().marks
