@@ -26,6 +26,7 @@ import (
 type resolver struct {
 	*Result
 	builtins Builtins
+	watch    *model.Watch
 	// cluster is the value of that name in a module.
 	cluster map[string]any
 	// bindings holds providers.<contract>.
@@ -45,6 +46,10 @@ type resolver struct {
 
 // Resolve loads a tree and binds its needs. Mistakes in the tree come back as the
 // result's diagnostics; an error means that it could not be read, or ctx ended.
+//
+// It returns as soon as ctx ends, or evaluation is past its limit of time or
+// memory. CUE cannot be interrupted, so that evaluation may go on in the
+// background: a program that must outlive any input calls this in a child process.
 func Resolve(ctx context.Context, options lang.Options, builtins Builtins) (*Result, error) {
 	tree, err := lang.Load(ctx, options, slices.Collect(maps.Keys(builtins.Providers))...)
 	if err != nil {
@@ -59,13 +64,17 @@ func Resolve(ctx context.Context, options lang.Options, builtins Builtins) (*Res
 		in.Instance = &Instance{App: object.App{Instance: declaration.Address, Origin: declaration.Key}, state: in}
 		r.all, r.declared[declaration.Address] = append(r.all, in), in
 	}
-	if err := parallel.Guard(func() error { return r.run(ctx) }); err != nil {
+	switch runaway, err := model.Watched(ctx, r.run); {
+	case err != nil:
 		return nil, err
+	case runaway != nil:
+		return &Result{Tree: tree, Policy: object.DefaultPolicy(), Diagnostics: slices.Concat(tree.Diagnostics, runaway).Sorted()}, nil
 	}
 	return r.Result, nil
 }
 
-func (r *resolver) run(ctx context.Context) error {
+func (r *resolver) run(ctx context.Context, watch *model.Watch) error {
+	r.watch = watch
 	r.checkClusterReads()
 	r.readCluster()
 	if err := r.each(ctx, r.all, (*instance).introduce); err != nil {
@@ -83,11 +92,13 @@ func (r *resolver) run(ctx context.Context) error {
 	if err := r.each(ctx, r.enabled(), (*instance).finish); err != nil {
 		return err
 	}
-	r.checkBindings()
-	r.checkNeedReads()
-	r.checkSharedData()
-	r.checkDependsOn()
-	r.Diagnostics = r.diagnostics()
+	watch.Step(func() (string, diag.Range) { return "the modules and contracts", r.Tree.Locate().Key }, func() {
+		r.checkBindings()
+		r.checkNeedReads()
+		r.checkSharedData()
+		r.checkDependsOn()
+		r.Diagnostics = r.diagnostics()
+	})
 	for _, in := range r.enabled() {
 		r.Instances, r.byAddress[in.address()] = append(r.Instances, in.Instance), in.Instance
 	}
@@ -97,7 +108,7 @@ func (r *resolver) run(ctx context.Context) error {
 func (r *resolver) each(ctx context.Context, instances []*instance, step func(*instance)) error {
 	return parallel.Compute(instances, func(in *instance) error {
 		if ctx.Err() == nil {
-			step(in)
+			r.watch.Step(func() (string, diag.Range) { return in.address().String(), in.declaration.Key }, func() { step(in) })
 		}
 		return ctx.Err()
 	})

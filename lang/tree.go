@@ -20,7 +20,6 @@ import (
 
 	"podc.dev/podc/diag"
 	"podc.dev/podc/internal/model"
-	"podc.dev/podc/internal/parallel"
 	"podc.dev/podc/lang/internal/cue"
 	"podc.dev/podc/lang/internal/hcl"
 	"podc.dev/podc/object"
@@ -54,8 +53,9 @@ type Tree struct {
 	loaded             sync.Map
 }
 
+// sectionNames are in the order in which they may read each other.
 func sectionNames() []string {
-	return []string{"cluster", "vars", "providers", "apps", "sources", "gates", "rollout", "autonomy"}
+	return []string{"vars", "cluster", "apps", "providers", "sources", "gates", "rollout", "autonomy"}
 }
 
 // Load reads a tree, without evaluating its modules. Impls are the impl.*
@@ -73,14 +73,18 @@ func Load(ctx context.Context, options Options, impls ...object.Provider) (*Tree
 		Files: files, options: options, memory: options.Cache.begin(files.dir), impls: slices.Clone(impls),
 		sections: map[string]*model.Node{}, scope: model.Scope{},
 	}
-	if err := parallel.Guard(func() error { return t.load(ctx) }); err != nil {
+	switch runaway, err := model.Watched(ctx, t.load); {
+	case err != nil:
 		return nil, err
+	case runaway != nil:
+		empty := &Tree{Dirs: []string{files.dir}, Files: files, Diagnostics: runaway, Partial: true, options: options, scope: model.Scope{}}
+		return empty, empty.findModules()
 	}
 	t.Diagnostics = t.Diagnostics.Sorted()
 	return t, nil
 }
 
-func (t *Tree) load(ctx context.Context) error {
+func (t *Tree) load(ctx context.Context, watch *model.Watch) (err error) {
 	if err := cmp.Or(t.include(t.Files.dir, nil), t.findModules()); err != nil {
 		return err
 	}
@@ -89,21 +93,38 @@ func (t *Tree) load(ctx context.Context) error {
 		return fmt.Errorf("%s has no .cue or .hcl file: name a tree's folder, or start one with `podc init`", t.Files.dir)
 	}
 	t.join()
-	if err := t.evaluateVars(); err != nil {
-		return err
-	}
-	t.evaluateCluster()
-	if err := ctx.Err(); err != nil {
-		return err
-	}
-	t.findInstances()
-	for _, name := range []string{"providers", "sources", "gates", "rollout", "autonomy"} {
-		var problems diag.List
-		t.sections[name], problems = t.section(name)
-		t.report(problems...)
+	for _, name := range sectionNames() {
+		if err := cmp.Or(err, ctx.Err()); err != nil {
+			return err
+		}
+		watch.Step(func() (string, diag.Range) { return t.suspect(name) }, func() {
+			switch name {
+			case "vars":
+				err = t.evaluateVars()
+			case "cluster":
+				t.evaluateCluster()
+			case "apps":
+				t.findInstances()
+			default:
+				var problems diag.List
+				t.sections[name], problems = t.section(name)
+				t.report(problems...)
+			}
+		})
 	}
 	t.addSources(ctx)
 	return ctx.Err()
+}
+
+// suspect says where to look when a top-level field takes too much to evaluate.
+func (t *Tree) suspect(name string) (subject string, at diag.Range) {
+	if at, found := t.cue.Costliest(); found {
+		return "the cluster files", at
+	}
+	for _, cluster := range t.hcl {
+		at = cmp.Or(cluster.Names()[name], at)
+	}
+	return name, cmp.Or(at, t.cue.Names()[name], t.start())
 }
 
 func (t *Tree) report(problems ...diag.Diagnostic) {
@@ -192,6 +213,11 @@ func (t *Tree) Locate(path ...string) Place {
 			return node.Place
 		}
 	}
+	return Place{Key: t.start(), Value: t.start()}
+}
+
+// start is the start of the tree's main file.
+func (t *Tree) start() diag.Range {
 	var first string
 	for _, l := range t.layers {
 		for i, f := range l.files {
@@ -200,5 +226,5 @@ func (t *Tree) Locate(path ...string) Place {
 			}
 		}
 	}
-	return Place{Key: startOf(first), Value: startOf(first)}
+	return startOf(first)
 }

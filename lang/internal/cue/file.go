@@ -23,7 +23,6 @@ import (
 	"cuelang.org/go/cue/token"
 
 	"podc.dev/podc/diag"
-	"podc.dev/podc/internal/model"
 )
 
 // Role says what a file is part of, which decides its predeclared names.
@@ -71,20 +70,26 @@ func Parse(name string, text []byte, role Role) (*File, diag.List) {
 			f.lines = append(f.lines, f.lines[len(f.lines)-1]+len(line))
 		}
 	}
+	if offset, found := f.firstTooDeep(); found {
+		return nil, diag.List{tooDeep(f.rangeFrom(offset))}
+	}
 	parsed, err := parser.ParseFile(name, text)
 	if err != nil {
 		return nil, diag.List{f.syntaxError(errors.Errors(err)[0])}
 	}
 	f.syntax = scan(f, parsed)
 	if f.tooDeep != nil {
-		return nil, diag.List{tooDeep(f.rangeFrom(f.tooDeep.Pos().Offset()))}
+		return nil, diag.List{f.tooDeepAt(f.tooDeep)}
+	}
+	for _, decl := range parsed.Decls {
+		// These would have the evaluator read files, or run programs, that podc does not confine.
+		if attribute, ok := decl.(*ast.Attribute); ok && strings.HasPrefix(attribute.Text, "@extern") {
+			return nil, diag.List{diag.Errorf(diag.Unsupported, f.at(attribute), "podc does not support @extern, and so not @embed").
+				WithHelp("write the text in a CUE string; for YAML and JSON objects use manifests")}
+		}
 	}
 	f.fieldsAt = sync.OnceValue(f.indexFields)
 	return f, nil
-}
-
-func tooDeep(at diag.Range) diag.Diagnostic {
-	return diag.Errorf(diag.Limit, at, "this is nested more than %d levels deep", model.MaxNesting)
 }
 
 // Name returns the name that the file was parsed under.

@@ -28,6 +28,9 @@ type syntax struct {
 	// entangled says that one instance may refer to another's fields.
 	entangled bool
 	tooDeep   ast.Node
+	// deepestLoop is the loop that most others lie around.
+	deepestLoop *ast.ForClause
+	loopDepth   int
 }
 
 // use is a read of a predeclared name.
@@ -56,7 +59,7 @@ type spot struct {
 	// alternative is set in an operand of |, and tested in a comparison with _|_.
 	alternative, tested bool
 	parent              *ast.BinaryExpr
-	nesting             int
+	nesting, operators  int
 }
 
 func (s spot) inInstance() bool   { return s.labels[0] == "apps" && s.depth >= 3 }
@@ -155,7 +158,9 @@ func (s *scanner) comprehension(c *ast.Comprehension, at spot) {
 		switch clause := clause.(type) {
 		case *ast.ForClause:
 			s.operand(clause.Source, at)
-			s.loops = append(s.loops, clause)
+			if s.loops = append(s.loops, clause); len(s.loops) > s.loopDepth {
+				s.deepestLoop, s.loopDepth = clause, len(s.loops)
+			}
 		case *ast.IfClause:
 			s.operand(clause.Condition, at)
 		case *ast.LetClause:
@@ -196,6 +201,10 @@ func (s *scanner) operand(expr ast.Expr, at spot) {
 }
 
 func (s *scanner) expr(expr ast.Expr, at spot) {
+	if at.operators++; at.operators > maxOperators+model.MaxNesting {
+		s.tooDeep = expr
+		return
+	}
 	if ident, steps := chain(expr); ident != nil {
 		s.reference(expr, ident, steps, at)
 		return

@@ -1,0 +1,84 @@
+package cue
+
+import (
+	"strings"
+
+	"cuelang.org/go/cue/ast"
+	cuescanner "cuelang.org/go/cue/scanner"
+	"cuelang.org/go/cue/token"
+
+	"podc.dev/podc/diag"
+	"podc.dev/podc/internal/model"
+)
+
+const (
+	// maxOperators bounds the operators in a row, each of which nests the syntax tree.
+	maxOperators = 1000
+	// safeSize is the size up to which no file can exhaust the parser's stack.
+	safeSize = 256 << 10
+)
+
+func tooDeep(at diag.Range) diag.Diagnostic {
+	return diag.Errorf(diag.Limit, at, "this is nested more than %d levels deep", model.MaxNesting).
+		WithHelp("flatten it, or name its parts and refer to them")
+}
+
+func (f *File) tooDeepAt(node ast.Node) diag.Diagnostic {
+	switch node.(type) {
+	case *ast.StructLit, *ast.ListLit:
+		return tooDeep(f.rangeFrom(node.Pos().Offset()))
+	}
+	return diag.Errorf(diag.Limit, f.rangeFrom(node.Pos().Offset()), "this has more than %d operators in a row", maxOperators).
+		WithHelp("name its parts, and refer to them")
+}
+
+// firstTooDeep finds where a chain of labels or operators, which the parser does not bound, grows far past the limits.
+func (f *File) firstTooDeep() (offset int, found bool) {
+	if len(f.text) <= safeSize {
+		return 0, false
+	}
+	type level struct {
+		base   int
+		inText bool
+	}
+	var s cuescanner.Scanner
+	s.Init(token.NewFile(f.name, -1, len(f.text)), f.text, func(token.Pos, string, []any) {}, 0)
+	levels, depth, inText := []level{{}}, 0, false
+	for {
+		pos, kind, _ := s.Scan()
+		switch top := levels[len(levels)-1]; kind {
+		case token.EOF:
+			return 0, false
+		case token.INTERPOLATION:
+			inText = true
+		case token.LPAREN, token.LBRACK, token.LBRACE:
+			depth++
+			levels, inText = append(levels, level{depth, inText}), false
+		case token.RPAREN, token.RBRACK, token.RBRACE:
+			levels, depth = levels[:max(len(levels)-1, 1)], top.base
+			if top.inText {
+				depth, inText = depth-1, strings.HasSuffix(s.ResumeInterpolation(), "(")
+			}
+		case token.COMMA:
+			depth = top.base
+		default:
+			depth++
+		}
+		if depth > 10*maxOperators {
+			return pos.Offset(), true
+		}
+	}
+}
+
+// Costliest guesses where evaluation runs away: at the deepest nest of loops, or else in the file that refers to fields most often.
+func (c *Cluster) Costliest() (at diag.Range, found bool) {
+	most := 0
+	for _, f := range c.files {
+		if cost := 100*f.loopDepth + len(f.locals); cost > most && f.deepestLoop != nil {
+			at, most = f.at(f.deepestLoop), cost
+		} else if cost > most {
+			at, most = f.at(f.locals[len(f.locals)-1]), cost
+		}
+	}
+	return at, most > 0
+}
