@@ -40,6 +40,17 @@ func Load(ctx context.Context, options Options) (*compile.Result, error) {
 	return options.compile(ctx, fetcher{store: store})
 }
 
+// Tree reads a tree and fetches its modules, without evaluating them.
+func Tree(ctx context.Context, options Options) (*lang.Tree, error) {
+	store, err := options.open(nil)
+	if err != nil {
+		return nil, err
+	}
+	return lang.Load(ctx, lang.Options{
+		Dir: options.Dir, Vars: options.Vars, Overlay: options.Overlay, Cache: options.Cache, Fetch: fetcher{store: store}.module,
+	})
+}
+
 func (o Options) open(refresh func(name string) bool) (*source.Store, error) {
 	limits := source.Options{Offline: o.Offline, Refresh: refresh, Fetching: o.Fetching}
 	if o.TrustedDir != "" {
