@@ -186,6 +186,8 @@ func newExplainCommand() *cobra.Command {
 		Short: "Tell why this provider, which line set this value, and why it is not ready",
 		Example: `  podc explain apps.workload.shop.needs.queue
   podc explain apps.workload.shop.env.PUBLIC_URL
+  podc explain providers.queue
+  podc explain vars.domain
   podc explain --live apps.workload.shop
   podc explain --live Deployment.apps/shop/shop`,
 		Args: cobra.RangeArgs(1, 2),

@@ -12,6 +12,14 @@ func (m *Model) controlled() bool {
 	return c != nil && c.Leader != "" && c.Suspension == nil
 }
 
+// either picks the advice for a cluster that is applied by hand, or for one that is controlled.
+func (m *Model) either(byHand, controlled string) string {
+	if m.controlled() {
+		return controlled
+	}
+	return byHand
+}
+
 // controller lists all that is amiss with it. The gravest gives the message and the remedy.
 func (m *Model) controller() Check {
 	const name = "controller"

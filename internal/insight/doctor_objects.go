@@ -31,22 +31,31 @@ func (m *Model) health() Check {
 	slices.SortStableFunc(troubled, func(a, b *runtime.ObjectStatus) int { return len(b.Causes) - len(a.Causes) })
 	for _, state := range troubled {
 		check.Details = append(check.Details, fmt.Sprintf("%s: %s", state.Ref, lastWord(state)))
-		if state.Health == runtime.HealthFailed || state.Health == runtime.HealthMissing {
+		if state.Health == runtime.HealthFailed || state.Health == runtime.HealthMissing || backsOff(state) {
 			check.Status = Fail
 		}
 	}
 	if absent > 0 {
 		check.Details = append(check.Details, counted(absent, "object has", "objects have")+" not been applied yet")
 	}
-	check.Message, check.Remedy = fmt.Sprintf("%d of %d objects are not ready", len(troubled)+absent, len(m.set.Objects)), "run podc apply"
+	check.Message, check.Remedy = fmt.Sprintf("%d of %d objects are not ready", len(troubled)+absent, len(m.set.Objects)), m.either("run podc apply", "podc status shows what the controller waits for")
 	if len(troubled) > 0 {
 		check.Remedy = fmt.Sprintf("podc explain --live %s follows it to the cause", troubled[0].Ref)
 	}
 	return check
 }
 
+// backsOff reports whether the kubelet has tried a container and failed. Kubernetes
+// calls such a workload progressing for ever, unless a rollout is under way.
+func backsOff(state *runtime.ObjectStatus) bool {
+	return slices.ContainsFunc(state.Causes, func(cause string) bool {
+		return strings.Contains(cause, ": CrashLoopBackOff") || strings.Contains(cause, ": ImagePullBackOff")
+	})
+}
+
 func (m *Model) drift() Check {
-	check := Check{Name: "drift", Status: Warning, Remedy: "podc plan shows what differs, and podc apply mends it; podc.dev/ignore leaves a field to others"}
+	check := Check{Name: "drift", Status: Warning, Remedy: "podc plan shows what differs, and " +
+		m.either("podc apply mends it", "the controller mends it unless it may only observe") + "; podc.dev/ignore leaves a field to others"}
 	for _, o := range m.set.Objects {
 		if state := m.state(o.Ref); state.Drifted && state.Health == runtime.HealthMissing {
 			check.Details = append(check.Details, o.Ref.String()+" was deleted outside podc")

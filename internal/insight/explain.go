@@ -99,7 +99,8 @@ func (e explainer) served(b *object.Binding) Explanation {
 		x.At = b.ChosenAt
 	}
 	for _, a := range e.alternatives(b) {
-		if a.Verdict == Rejected {
+		// A contract's own list is no choice that the user made, and has its place in the need's explanation.
+		if a.Verdict == Rejected && b.ChosenBy != object.ByContract {
 			x.add(alternative(a, b))
 		}
 	}
@@ -131,7 +132,11 @@ func (e explainer) need(b *object.Binding) Explanation {
 	x.section("options", listed(options, func(v value) Explanation { return e.value(app, v, false) }))
 	x.section("facts", listed(facts, func(v value) Explanation { return e.value(app, v, false) }))
 	x.section("its fulfilment needs", listed(e.children[b.Need], e.served))
-	x.section("objects", listed(e.objectsFor[b.Need], e.brief))
+	x.section("objects", listed(e.objectsFor[b.Need], func(o *object.Object) Explanation {
+		made := e.brief(o)
+		made.Text = ""
+		return made
+	}))
 	if b.Blocking {
 		x.add(Explanation{Subject: "blocking:", Text: "the app's workload waits until this is ready"})
 	}

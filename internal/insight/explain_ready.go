@@ -24,7 +24,7 @@ func (e explainer) readiness(objects []*object.Object) Explanation {
 		switch {
 		case its.Health == runtime.HealthMissing:
 		case its.Drifted:
-			x.add(Explanation{Subject: name, Text: "has drifted: it " + changedOutside(its) + "; podc apply mends it", Tone: Warn, Target: name})
+			x.add(Explanation{Subject: name, Text: "has drifted: it " + changedOutside(its) + e.either("; podc apply mends it", ""), Tone: Warn, Target: name})
 		case its.Pending:
 			x.add(Explanation{Subject: name, Text: "has changes that are not applied yet", Tone: Warn, Target: name})
 		}

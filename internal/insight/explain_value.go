@@ -87,9 +87,9 @@ func (e explainer) value(app *object.App, v value, full bool) Explanation {
 	at, set := e.locate(app.Instance, v.path)
 	switch {
 	case full && set:
-		x.add(Explanation{Text: "is set here", At: at, Quote: e.quote(app.Instance, at)})
+		x.add(Explanation{Text: "is set here", At: at, Quote: e.quote(app.Instance, at), Children: e.varsIn(v.value, at)})
 	case full:
-		x.add(Explanation{Text: "has no line of its own in the tree: it is a default, or is worked out from what is here", At: at, Quote: e.quote(app.Instance, at)})
+		x.add(Explanation{Text: "has no line of its own in the tree: it is a default, or a module works it out", At: at, Quote: e.quote(app.Instance, at)})
 	case set:
 		x.At = at
 	}
@@ -161,6 +161,7 @@ func (e explainer) answered(fact value) []Explanation {
 			if _, isText := option.value.(string); isText && holds(fact.value, option.value) {
 				from := e.value(provider, option, false)
 				from.Subject, from.Text, from.Quote = "", "holds its option "+from.Subject+" "+from.Text, e.quote(provider.Instance, from.At)
+				from.add(e.varsIn(option.value, from.At)...)
 				x.add(from)
 			}
 		}

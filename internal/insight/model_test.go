@@ -71,6 +71,9 @@ func everything(t *testing.T, m *Model) string {
 	for _, node := range m.Graph().Nodes {
 		follow(Explanation{Target: node.Address})
 	}
+	for _, v := range m.vars() {
+		follow(Explanation{Target: relative(v.path)})
+	}
 	text, err := json.MarshalIndent(all, "", " ")
 	if err != nil {
 		t.Fatal(err)
@@ -159,9 +162,10 @@ func TestNotReadyIsFollowedToThePod(t *testing.T) {
 func TestAnOptionThatFeedsASecretIsHidden(t *testing.T) {
 	said := everything(t, New(compiled(t, `
 cluster: name: "home"
+vars: {pin: "canary-1", word: "canary-2", level: "debug"}
 apps: workload: shop: {
 	image: "registry.example/shop:1"
-	env: {PIN: "canary-1", ADMIN_PASSWORD: "canary-2", LEVEL: "debug"}
+	env: {PIN: vars.pin, ADMIN_PASSWORD: vars.word, LEVEL: vars.level}
 	args: ["--pin=canary-1"]
 	objects: s: {apiVersion: "v1", kind: "Secret", stringData: pin: env.PIN}
 }`), nil))

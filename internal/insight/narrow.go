@@ -9,8 +9,8 @@ import (
 	"podc.dev/podc/runtime"
 )
 
-// Focus leaves out the apps and objects of other namespaces. What remains still
-// names its providers, wherever they are. It is a filter, not a boundary.
+// Focus leaves out the apps of other namespaces, with their objects there. What
+// remains keeps its providers and objects, wherever they are. It is a filter, not a boundary.
 func (m *Model) Focus(namespaces ...string) *Model { return m.narrow(namespaces, false) }
 
 // Confine gives what a viewer who may read only these namespaces may know. Other
@@ -99,7 +99,7 @@ func (s sieve) set() *object.Set {
 		}
 	}
 	for _, o := range all.Objects {
-		if s.visible[home(o.Ref)] || !s.strict && home(o.Ref) == "" && s.seesApp(o.App) {
+		if s.visible[home(o.Ref)] || !s.strict && s.seesApp(o.App) {
 			set.Objects = append(set.Objects, s.object(*o))
 		}
 	}

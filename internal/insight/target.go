@@ -26,6 +26,10 @@ func (e *UnknownTargetError) Error() string {
 // Explain tells why an instance, need, provider, object or single value is as
 // it is. Its only error is an *UnknownTargetError.
 func (m *Model) Explain(target string) (Explanation, error) {
+	if m.narrowed && !m.confined {
+		// A cause may lie in any namespace.
+		return m.sieves[0].from.Explain(target)
+	}
 	e := explainer{Model: m, told: map[object.Ref]bool{}}
 	if reason, ok := e.address(target); ok {
 		return reason, nil
@@ -39,6 +43,12 @@ func (m *Model) Explain(target string) (Explanation, error) {
 func (e explainer) address(target string) (Explanation, bool) {
 	if provider, err := object.ParseProvider(target); err == nil && provider.Contract != "" && len(e.servedBy[provider]) > 0 {
 		return e.builtIn(provider), true
+	}
+	switch path := undot("." + target); {
+	case len(path) > 1 && path[0] == "vars":
+		return e.variable(path)
+	case len(path) == 2 && path[0] == "providers":
+		return e.binding(path[1])
 	}
 	app, path := e.findApp(target)
 	switch {
@@ -112,6 +122,10 @@ func (m *Model) nearest(target string) string {
 	}
 	for _, b := range m.set.Bindings {
 		add(b.Need.String(), b.Need.Instance.String()+strings.TrimPrefix(b.Need.Path, ".needs"))
+		add("providers"+dotted([]string{b.Contract}), b.Contract)
+	}
+	for _, v := range m.vars() {
+		add(relative(v.path))
 	}
 	for _, provider := range m.providers() {
 		add(provider.String())

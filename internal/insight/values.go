@@ -69,6 +69,12 @@ func holds(value, fact any) bool {
 	return len(part) > 5 && strings.Contains(literal(value), part)
 }
 
+// shows reports whether all of a part can be read in a value.
+func shows(value, part any) bool {
+	text := strings.Trim(literal(part), `"`)
+	return value != Hidden && text != "" && strings.Contains(literal(value), text)
+}
+
 // literal writes plain data as one line of JSON.
 func literal(value any) string {
 	text, _ := json.MarshalWithOption(value, json.DisableHTMLEscape())

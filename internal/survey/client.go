@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"net/url"
 	"strings"
@@ -94,6 +95,9 @@ func (c *client) send(ctx context.Context, r request, out any) error {
 	req.Header.Set("Accept", cmp.Or(r.accept, "application/json"))
 	req.Header.Set("Content-Type", "application/json")
 	resp, err := c.http.Do(req)
+	if errors.Is(err, io.EOF) {
+		return errors.New("the connection was closed with no reply")
+	}
 	if err != nil {
 		return errors.Unwrap(err)
 	}
