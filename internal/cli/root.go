@@ -56,7 +56,7 @@ func newRoot() *cobra.Command {
 		SilenceUsage:  true,
 		SilenceErrors: true,
 	}
-	addGroup(root, "Write a tree:", newInit(), newFmt(), newDoc(), newEvalCommand(), newMod(), newSchemasCommand())
+	addGroup(root, "Write a tree:", newInit(), newFmt(), newDoc(), newEvalCommand(), newMod(), newSchemasCommand(), newLSPCommand())
 
 	addGroup(root, "Change a cluster:", newPlanCommand(), newApplyCommand(), newPruneCommand(), newDeleteCommand())
 

@@ -1,0 +1,154 @@
+package assist
+
+import (
+	"strconv"
+	"strings"
+
+	"podc.dev/podc/lang"
+)
+
+// This file describes the fields that podc itself defines.
+
+func field(name, kind, doc string, inside ...lang.Field) lang.Field {
+	name, required := strings.CutSuffix(name, "!")
+	kind, fallback, _ := strings.Cut(kind, " = ")
+	f := lang.Field{Name: name, Type: kind, Default: fallback, Doc: doc, Required: required, Fields: inside}
+	for choice := range strings.SplitSeq(kind, " | ") {
+		if text, err := strconv.Unquote(choice); err == nil {
+			f.Choices = append(f.Choices, text)
+		}
+	}
+	return f
+}
+
+func each(inside ...lang.Field) lang.Field { return field("*", "struct", "", inside...) }
+
+func clusterField() lang.Field {
+	return field("cluster", "struct", "The cluster that this tree describes.",
+		field("name!", "string", "The cluster's name. It owns every object."),
+		field("include", "[...string]", "Other trees to merge, with their modules, contracts and schemas."),
+		field("kubernetes", "string", "The version of Kubernetes that charts see."),
+		field("context", "string", "The only kubeconfig context that this tree may be applied to."),
+		field("stateNamespace", `string = "podc-system"`, "Where the inventory and the Lease are kept."),
+		field("namespaces", "struct", "Settings of namespaces, by name.", each(
+			field("create", "bool = true", "Whether podc emits the Namespace."),
+			field("labels", "{[string]: string}", "Labels of the Namespace."),
+			field("annotations", "{[string]: string}", "Annotations of the Namespace."),
+		)),
+		field("prune", "struct", "What happens to objects that leave the tree.",
+			field("mode", `"off" | "dry-run" | "on" = "off"`, "Whether they are left, listed or deleted."),
+			field("grace", `string = "0s"`, "How long one must stay absent before it is deleted."),
+			field("floor", "number = 0.5", "The largest share of the inventory that one pass may delete; 0 is no limit."),
+			field("allowEmpty", "bool = false", "Whether a tree with no objects may prune."),
+		),
+	)
+}
+
+func settingFields() []lang.Field {
+	return []lang.Field{
+		clusterField(),
+		field("sources", "struct", "Where modules come from, by name.", each(
+			field("path", "string", "The module's folder."),
+			field("git", "string", "The repository that holds the module."),
+			field("ref", "string", "A branch, a tag or a commit."),
+			field("dir", "string", "The module's folder in the repository."),
+		)),
+		field("gates", "struct", "Rules that objects must meet, by name.", each(
+			field("match", "struct", "Which objects the gate applies to.",
+				field("kind", "string", "Kind or Kind.group; every kind if unset."),
+				field("namespace", "string", "Every namespace if unset."),
+			),
+			field("require!", "string", "A CEL condition over object."),
+			field("message", "string", "What to tell whoever fails it."),
+			field("level", `"advisory" | "soft" | "hard" = "hard"`, "Whether a failure warns, blocks until overridden, or blocks."),
+		)),
+		field("autonomy", "struct", "What the controller may do unattended.",
+			field("level", `"observe" | "heal" | "update" | "full" = "update"`, "Report only; mend drift; also create and update; also replace and prune."),
+		),
+	}
+}
+
+func stageFields() []lang.Field {
+	return []lang.Field{
+		field("name!", "string", "The stage's name."),
+		field("soak", "string", "How long the stage must stay healthy before the next starts."),
+		field("approval", "bool = false", "Whether the stage waits to be approved."),
+	}
+}
+
+func objectsField() lang.Field {
+	return field("objects", "struct", "Kubernetes objects, by any key.", each(
+		field("apiVersion!", "string", "The object's group and version."),
+		field("kind!", "string", "The object's kind."),
+		field("metadata", "struct", "The name and namespace default to the app's.",
+			field("name", "string", ""), field("namespace", "string", ""),
+			field("labels", "{[string]: string}", ""), field("annotations", "{[string]: string}", ""),
+		),
+	))
+}
+
+func instanceFields() []lang.Field {
+	return []lang.Field{
+		field("name", "string", "The name of the app's objects. It defaults to the instance's key, or to the module's name if that is main."),
+		field("namespace", "string", "The namespace of the app's objects. It defaults to name."),
+		field("enabled", "bool = true", "When false, the instance emits nothing and drops out of lists."),
+		objectsField(),
+		field("labels", "{[string]: string}", "Labels for each of the instance's objects."),
+		field("annotations", "{[string]: string}", "Annotations for each of the instance's objects."),
+		field("patches", "struct", "Changes to the instance's objects, made in the order of their keys.", each(
+			field("target!", "struct", "Which objects to change.", field("kind!", "string", ""), field("name", "string", "Every name if unset.")),
+			field("merge", "struct", "A strategic merge patch."),
+			field("json", "list", "A JSON patch (RFC 6902)."),
+			field("optional", "bool = false", "Whether the patch may match nothing."),
+		)),
+	}
+}
+
+func moduleFields() []lang.Field {
+	return []lang.Field{
+		field("description", "string", "One line that says what the module is."),
+		objectsField(),
+		field("manifests", "[...string]", "YAML or JSON files, folders and globs."),
+		field("charts", "struct", "Helm charts, by any key."),
+	}
+}
+
+func contractFields() []lang.Field {
+	return []lang.Field{
+		field("description", "string", "One line that says what the contract is."),
+		field("named", "bool = false", "Whether a need is written needs.<contract>.<name>."),
+		field("blocking", "bool = false", "Whether the consumer's workload waits until the fulfilment is ready."),
+		field("stateful", "bool = false", "Whether it holds data, which is retained when pruned."),
+	}
+}
+
+// declarationFields are those of an HCL block that declares an option or a fact.
+func declarationFields() []lang.Field {
+	return []lang.Field{
+		field("type", "type", "Its type, such as string or list(number)."),
+		field("default", "_", "Its value when it is not set."),
+		field("description", "string", "What it is for."),
+		field("validation", "struct", "A condition that the value must meet.", field("condition!", "bool", ""), field("message!", "string", "")),
+	}
+}
+
+func blockFields() []lang.Field {
+	return []lang.Field{
+		field("for_each", "list | struct", "Repeats the block, with one more label: each.key."),
+		field("when", "bool = true", "When false, the block is dropped."),
+	}
+}
+
+func appField() lang.Field {
+	return field("app", "struct", "This instance.", field("name", "string", "The name of its objects."), field("namespace", "string", "Its namespace."))
+}
+
+func consumerField() lang.Field {
+	return field("consumer", "struct", "Whom the need is fulfilled for.",
+		field("name", "string", "The consumer's name."),
+		field("namespace", "string", "The consumer's namespace."),
+		field("key", "string", "The need's own name."),
+		field("id", "string", "A DNS label that no other need in the cluster has."),
+		field("objectName", "string", "The default name of the objects made for the need."),
+	)
+}
