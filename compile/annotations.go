@@ -97,17 +97,25 @@ func (c *compiler) dependOn(d *draft, target string, fail func(code diag.Code, p
 	if c.partial {
 		return
 	}
-	var alike []string
+	var alike, grouped []string
 	for other := range c.index {
-		if other.Name == ref.Name && other.Kind == ref.Kind || other.Kind == ref.Kind && other.Namespace == ref.Namespace {
+		if other.Kind == ref.Kind && (other.Name == ref.Name || other.Namespace == ref.Namespace) {
 			alike = append(alike, other.String())
 		}
+		if other.Kind == ref.Kind && other.Name == ref.Name && other.Namespace == ref.Namespace {
+			grouped = append(grouped, other.String())
+		}
 	}
+	// A forgotten group is too many letters for a typo.
+	if len(grouped) == 1 {
+		alike = grouped
+	}
+	slices.Sort(alike)
 	help := "it can name only an object that this tree makes"
 	if near, ok := suggest.Nearest(ref.String(), alike); ok {
 		help = "did you mean " + near + "?"
 	} else if len(alike) == 1 {
 		help = "did you mean " + alike[0] + "?"
 	}
-	fail(diag.Dangling, "names "+target+", which is not in the set", help)
+	fail(diag.Dangling, "names "+target+", which is not in the tree", help)
 }

@@ -42,7 +42,7 @@ func checkRuntime(options map[string]any) (map[string]any, []lang.Problem) {
 	var problems []lang.Problem
 	for _, p := range workload.Precheck(options) {
 		problems = append(problems, lang.Problem{
-			Diagnostic: p.Diagnostic(diag.Range{}, shape.Print(p.Path...)), Path: p.Path, OnKey: p.Code == diag.UnknownField,
+			Diagnostic: p.Diagnostic(diag.Range{}, shape.Print(p.Path...)), Path: p.Path, OnKey: p.OnKey,
 		})
 	}
 	return options, problems

@@ -82,7 +82,7 @@ func (d *draft) report(diagnostic diag.Diagnostic) {
 // fail notes an error in a field. The message goes on from the field's name.
 func (d *draft) fail(p shape.Problem) {
 	d.invalid = true
-	d.report(p.Diagnostic(d.locate(p.Code == diag.UnknownField, p.Path...), shape.Print(p.Path...)))
+	d.report(p.Diagnostic(d.locate(p.OnKey, p.Path...), shape.Print(p.Path...)))
 }
 
 // describe says what made the object.

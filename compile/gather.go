@@ -181,7 +181,7 @@ func optionName(a *app, need *bind.Need, path []string) string {
 // reportProblem notes a problem with what the instance has at a path.
 func (a *app) reportProblem(p shape.Problem, within []string, subject string) {
 	find := a.Locate
-	if p.Code == diag.UnknownField {
+	if p.OnKey {
 		find = a.LocateKey
 	}
 	a.report(p.Diagnostic(find(slices.Concat(within, p.Path)...), subject))

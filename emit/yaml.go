@@ -121,9 +121,13 @@ func (e *yamlEncoder) value(value any, column int, ofKey bool) {
 
 // inline writes a string on one line. Go's escapes are all YAML's too.
 func (e *yamlEncoder) inline(text string) {
-	if fitsPlain(text) {
+	switch {
+	case fitsPlain(text):
 		e.write(text)
-	} else {
+	case strings.ContainsAny(text, `"\`) && !strings.ContainsFunc(text, func(r rune) bool { return r == '\'' || !printable(r) }):
+		// JSON and patterns read better with no escapes.
+		e.write("'" + text + "'")
+	default:
 		e.text = strconv.AppendQuote(e.text, strings.ToValidUTF8(text, "\uFFFD"))
 	}
 }

@@ -28,6 +28,8 @@ type Problem struct {
 	// Message goes on from the printed path: "must be a string".
 	Message string
 	Help    string
+	// OnKey says that the mistake is in the field's name.
+	OnKey bool
 }
 
 // Diagnostic reports the problem at a place, as a mistake in subject.
@@ -85,6 +87,13 @@ func (v *Value) Set() bool { return v.Raw != nil }
 func (v *Value) Fail(code diag.Code, format string, args ...any) *Problem {
 	*v.problems = append(*v.problems, Problem{Code: code, Path: v.Path(), Message: fmt.Sprintf(format, args...)})
 	return &(*v.problems)[len(*v.problems)-1]
+}
+
+// FailKey notes a problem with the value's name.
+func (v *Value) FailKey(code diag.Code, message string) *Problem {
+	p := v.Fail(code, "%s", message)
+	p.OnKey = true
+	return p
 }
 
 // Mismatch notes that the value is not what is wanted, such as "a string".
@@ -147,7 +156,7 @@ func (v *Value) Struct(known ...string) bool {
 	}
 	slices.Sort(unknown)
 	for _, name := range unknown {
-		v.Field(name).Fail(diag.UnknownField, "is not a known field").Help = choices(name, known)
+		v.Field(name).FailKey(diag.UnknownField, "is not a known field").Help = choices(name, known)
 	}
 	return fields != nil && unknown == nil
 }

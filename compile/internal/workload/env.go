@@ -60,7 +60,7 @@ func references(text string) (names []string) {
 func (b *builder) variable(c container, option *shape.Value) map[string]any {
 	variable := map[string]any{"name": option.Key()}
 	if len(validation.IsRelaxedEnvVarName(option.Key())) > 0 {
-		option.Fail(diag.Conflict, "is not a valid name for a variable").Help = "use printable ASCII characters other than ="
+		option.FailKey(diag.Conflict, "is not a valid name for a variable").Help = "use printable ASCII characters other than ="
 	}
 	switch raw := option.Raw.(type) {
 	case string:

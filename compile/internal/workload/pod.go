@@ -87,7 +87,7 @@ func (b *builder) helpers() (helpers []container) {
 				continue
 			}
 			if len(validation.IsDNS1123Label(name)) > 0 {
-				options.Fail(diag.Conflict, "is not a valid name for a container").Help = "use at most 63 lower-case letters, digits and dashes"
+				options.FailKey(diag.Conflict, "is not a valid name for a container").Help = "use at most 63 lower-case letters, digits and dashes"
 			}
 			mainName := cmp.Or(data.String(b.Options, "container", "name"), b.Name)
 			if name == mainName || slices.ContainsFunc(helpers, func(c container) bool { return c.name == name }) {

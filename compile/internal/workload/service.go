@@ -26,7 +26,7 @@ func (b *builder) ports(c container) {
 	}
 	for name, option := range ports.Entries() {
 		if len(validation.IsValidPortName(name)) > 0 {
-			option.Fail(diag.Conflict, "is not a valid name for a port").Help = "use at most 15 lower-case letters, digits and dashes, such as http"
+			option.FailKey(diag.Conflict, "is not a valid name for a port").Help = "use at most 15 lower-case letters, digits and dashes, such as http"
 		}
 		port, target, protocol := readPort(option)
 		if port == 0 {

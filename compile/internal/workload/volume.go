@@ -89,7 +89,7 @@ func (b *builder) mounts(c container) {
 
 func checkPath(option *shape.Value) {
 	if !strings.HasPrefix(option.Key(), "/") {
-		option.Fail(diag.Conflict, "must be named by an absolute path in the container").Help = fmt.Sprintf("write %q", "/"+option.Key())
+		option.FailKey(diag.Conflict, "must be named by an absolute path in the container").Help = fmt.Sprintf("write %q", "/"+option.Key())
 	}
 }
 
