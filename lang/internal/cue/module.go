@@ -56,7 +56,14 @@ func (u *unit) literal(name string) string {
 }
 
 func (m *module) With(contract string) model.Schema {
-	return m.settings.get(contract, func(contract string) *schema { return m.schema("setting", "provides", contract, "with") })
+	return m.settings.get(contract, func(contract string) *schema {
+		path := []string{"provides", contract, "with"}
+		if _, steps := m.outline.find(path...); steps == 2 && m.outline.exact(path[:2]...) == nil {
+			// The contract's name is computed, from options that a schema is not given, and it has no settings.
+			path = path[2:]
+		}
+		return m.schema("setting", path...)
+	})
 }
 
 func (m *module) compileBody() *job {
