@@ -64,20 +64,26 @@ func (in *instance) neverKnown() diag.Diagnostic {
 		WithHelp("it, or a condition around it, depends on itself: write it out, or compute it from vars")
 }
 
-// checkSharedData reports two stateful needs that get the same facts from a provider whose option shared is false.
+// checkSharedData reports two stateful needs that get the same facts from a provider
+// whose option shared is false, or from a built-in one that has no such option.
 func (r *resolver) checkSharedData() {
 	seen := map[*instance][]*need{}
 	for _, in := range r.all {
 		in.eachNeed(func(n *need) {
-			if !n.Stateful || n.answer == nil || n.answer.instance == nil || n.answer.instance.offer.options["shared"] != false || !model.Known(n.Facts) {
+			if !n.Stateful || n.answer == nil || n.answer.instance == nil || !model.Known(n.Facts) {
 				return
 			}
-			provider := n.answer.instance
+			provider, help := n.answer.instance, "give one of them other facts, in the provider's consumers, or set shared: true there"
+			if shared, set := provider.offer.options["shared"]; !set && provider.module != nil && provider.module.At.Builtin() {
+				help = "ask for another name in one of the two needs"
+			} else if shared != false {
+				return
+			}
 			if i := slices.IndexFunc(seen[provider], n.sameData); i >= 0 {
 				other := seen[provider][i]
 				r.problems = append(r.problems, diag.Errorf(diag.Conflict, n.origin(), "%s would share its data with %s", n.Binding.Need, other.Binding.Need).
 					WithRelated(other.origin(), "the other need").WithRelated(provider.Origin, "%s gives both the same facts", n.Provider).
-					WithHelp("give one of them other facts, in the provider's consumers, or set shared: true there"))
+					WithHelp("%s", help))
 			}
 			seen[provider] = append(seen[provider], n)
 		})

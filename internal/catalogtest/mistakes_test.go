@@ -40,8 +40,10 @@ func TestTwoNeedsCannotAskForTheSameData(t *testing.T) {
 	for _, p := range providers() {
 		if asked, ok := map[string]string{"database": `name: "same"`, "objectStorage": `bucket: "same"`}[p.contract]; ok {
 			t.Run(p.module, func(t *testing.T) {
-				if !p.tree(t, asked, "red/wiki", "blue/blog").try().HasErrors() {
-					t.Error("both are given it")
+				p.tree(t, asked, "red/wiki", "blue/blog").refused("conflict", "would share its data")
+				if p.module != "postgres" && p.module != "cnpg" {
+					// These two join to the same default name.
+					p.tree(t, "", "red-team/wiki", "red/team-wiki").refused("conflict", "would share its data")
 				}
 			})
 		}

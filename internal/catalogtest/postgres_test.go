@@ -102,7 +102,7 @@ apps: workload: app: {image: "app:1", namespace: "pg-extension", needs: database
 `, extension)).apply()
 	n.container("StatefulSet.apps/pg-extension/postgres", "").start("5432")
 	_, err := n.container(tr.job("apps.workload.app.needs.database"), "").try()
-	denied(t, "the Job", err, `extension "`+extension+`" is not available`)
+	denied(t, "the Job", err, `invalid extension name: "`+extension+`"`)
 }
 
 // The operator itself cannot run here, so the test does what it would, with what the DbInstance tells it.
