@@ -73,9 +73,15 @@ func Program(t testing.TB, name string) string {
 
 // Root returns the repository's folder.
 func Root() string {
-	_, file, _, _ := runtime.Caller(0)
-	return filepath.Join(file, "..", "..", "..")
+	for dir := packageDir; ; dir = filepath.Dir(dir) {
+		if _, err := os.Stat(filepath.Join(dir, "go.mod")); err == nil || dir == filepath.Dir(dir) {
+			return dir
+		}
+	}
 }
+
+// packageDir is read before any test can change the working folder.
+var packageDir, _ = os.Getwd()
 
 // Data returns a path in ../shared/data, beside the repository. It skips the test if that is absent.
 func Data(t testing.TB, path ...string) string {
