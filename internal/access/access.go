@@ -21,6 +21,7 @@ import (
 	authentication "k8s.io/client-go/kubernetes/typed/authentication/v1"
 	authorization "k8s.io/client-go/kubernetes/typed/authorization/v1"
 	"k8s.io/client-go/rest"
+	"k8s.io/utils/clock"
 )
 
 // Remembered is how long an answer stands.
@@ -37,7 +38,7 @@ type Reviewer struct {
 }
 
 // New sends nothing.
-func New(config *rest.Config) (*Reviewer, error) {
+func New(config *rest.Config, clock clock.PassiveClock) (*Reviewer, error) {
 	who, err := authentication.NewForConfig(config)
 	if err != nil {
 		return nil, err
@@ -46,7 +47,7 @@ func New(config *rest.Config) (*Reviewer, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Reviewer{who.TokenReviews(), what.SubjectAccessReviews(), cache.NewLRUExpireCache(100_000)}, nil
+	return &Reviewer{who.TokenReviews(), what.SubjectAccessReviews(), cache.NewLRUExpireCacheWithClock(100_000, clock)}, nil
 }
 
 // Caller is someone whose token the cluster accepts.

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"log/slog"
 	"net"
 	"os"
 	"strconv"
@@ -12,7 +11,6 @@ import (
 
 	"github.com/spf13/cobra"
 	"golang.org/x/sync/errgroup"
-	"k8s.io/klog/v2"
 
 	"podc.dev/podc/internal/live"
 	"podc.dev/podc/internal/report"
@@ -85,8 +83,6 @@ between. PODC_METRICS_DETAIL=true (beta) adds metrics for each object.`,
 		if err != nil {
 			return err
 		}
-		// The board tells of an outage once, where client-go would at every retry.
-		klog.SetSlogLogger(slog.New(slog.DiscardHandler))
 		group, ctx := errgroup.WithContext(cmd.Context())
 		empty := board.Current()
 		group.Go(func() error { return board.Follow(ctx, tree, treeFlags.options(dir)) })

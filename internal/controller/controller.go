@@ -100,7 +100,7 @@ func New(options Options) (*Controller, error) {
 	var failures [3]error
 	c.engine, failures[0] = runtime.New(options.Cluster)
 	c.core, failures[1] = core.NewForConfig(options.Cluster.REST)
-	c.reviewer, failures[2] = access.New(options.Cluster.REST)
+	c.reviewer, failures[2] = access.New(options.Cluster.REST, c.clock)
 	if err := errors.Join(failures[:]...); err != nil {
 		return nil, err
 	}

@@ -20,19 +20,14 @@ import (
 // Follow shows a tree, which was compiled with these options, and keeps it up
 // to date with its files and the cluster until ctx ends. It fails only if that
 // first tree is not one for this cluster.
-func (b *Board) Follow(ctx context.Context, first *compile.Result, options project.Options) error {
-	var group sync.WaitGroup
-	defer group.Wait()
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	trees := make(chan *compile.Result)
-	set := first.Set
-	group.Go(func() { b.recompile(ctx, options, set, trees) })
+func (b *Board) Follow(ctx context.Context, tree *compile.Result, options project.Options) error {
+	trees, first := make(chan *compile.Result), tree
+	defer start(ctx, func(ctx context.Context) { b.recompile(ctx, options, first, trees) })()
 
 	var site object.Cluster
 	leave := func() {}
 	defer func() { leave() }()
-	for tree := first; ; {
+	for refused := make(chan error, 1); ; refused = nil {
 		if now := tree.Set.Cluster; now.Name != site.Name || now.StateNamespace != site.StateNamespace {
 			leave()
 			var err error
@@ -41,26 +36,25 @@ func (b *Board) Follow(ctx context.Context, first *compile.Result, options proje
 			}
 			site = now
 		}
-		var refusal error
-		ended := make(chan struct{})
 		stop := start(ctx, func(ctx context.Context) {
-			if refusal = b.watch(ctx, tree); ctx.Err() == nil {
-				b.Show(tree, runtime.Update{Err: refusal})
-				if tree == first {
-					close(ended)
-				}
+			switch err := b.watch(ctx, tree); {
+			case ctx.Err() != nil:
+			case refused != nil:
+				refused <- err
+			default:
+				b.Show(tree, runtime.Update{Err: err})
 			}
 		})
 		select {
 		case <-ctx.Done():
 			stop()
 			return nil
-		case <-ended:
+		case err := <-refused:
 			stop()
-			return refusal
+			return err
 		case next := <-trees:
 			stop()
-			tree, first = next, nil
+			tree = next
 		}
 	}
 }

@@ -3,16 +3,13 @@ package live
 import (
 	"context"
 	"fmt"
-	"path/filepath"
 	"reflect"
 	"strings"
 	"time"
 
 	"podc.dev/podc/compile"
 	"podc.dev/podc/diag"
-	"podc.dev/podc/internal/controller/feed"
 	"podc.dev/podc/internal/project"
-	"podc.dev/podc/object"
 )
 
 const (
@@ -23,52 +20,39 @@ const (
 )
 
 // recompile sends each tree that the folder comes to hold, and puts on the board why it holds none.
-func (b *Board) recompile(ctx context.Context, options project.Options, first *object.Set, trees chan<- *compile.Result) {
-	dir, _ := filepath.Abs(options.Dir)
-	folder, err := feed.Open(dir, "", nil)
-	if err != nil {
-		b.complain(err.Error())
-		return
-	}
-	touched := make(chan struct{}, 1)
-	touch := func() {
-		select {
-		case touched <- struct{}{}:
-		default:
-		}
-	}
-	defer start(ctx, func(ctx context.Context) { _ = folder.Watch(ctx, touch) })()
-
-	// The files may have changed since the first tree was read.
-	touch()
-	for compiled := ""; ; {
+func (b *Board) recompile(ctx context.Context, options project.Options, first *compile.Result, trees chan<- *compile.Result) {
+	watched := newFolders()
+	defer watched.close()
+	watched.add(ctx, first)
+	for compiled := ""; ; first = nil {
 		select {
 		case <-ctx.Done():
 			return
 		case <-time.After(filePoll):
-		case <-touched:
+		case <-watched.touched:
 			time.Sleep(settling)
 		}
-		files, err := folder.Latest(ctx)
-		if err == nil && files.Version == compiled {
+		version := watched.version(ctx)
+		if version == compiled {
 			continue
 		}
-		var tree *compile.Result
-		if err == nil {
-			tree, err = project.Load(ctx, options)
-		}
-		switch compiled = files.Version; {
-		case ctx.Err() != nil:
+		tree, err := project.Load(ctx, options)
+		if ctx.Err() != nil {
 			return
-		case err != nil:
+		}
+		if err != nil {
 			compiled = ""
 			b.complain(err.Error())
+			continue
+		}
+		watched.add(ctx, tree)
+		switch compiled = version; {
 		case tree.Set == nil:
 			text := mistakes(tree.Diagnostics)
 			if b.complain(text); strings.Contains(text, project.Unfetchable) {
 				compiled = ""
 			}
-		case first != nil && reflect.DeepEqual(first, tree.Set):
+		case first != nil && reflect.DeepEqual(first.Set, tree.Set):
 		default:
 			select {
 			case trees <- tree:
@@ -76,7 +60,6 @@ func (b *Board) recompile(ctx context.Context, options project.Options, first *o
 			case <-ctx.Done():
 			}
 		}
-		first = nil
 	}
 }
 

@@ -1,12 +1,14 @@
 package server_test
 
 import (
+	"fmt"
 	"net/http"
 	"net/url"
 	"slices"
 	"strings"
 	"testing"
 
+	"podc.dev/podc/internal/access"
 	"podc.dev/podc/internal/insight"
 	"podc.dev/podc/internal/live"
 	"podc.dev/podc/internal/ops"
@@ -153,6 +155,30 @@ func TestATokenSeesOnlyItsNamespaces(t *testing.T) {
 	if said := p.said.String(); strings.Contains(said, confined.token) {
 		t.Error("a token was printed")
 	}
+}
+
+func TestAnOpenStreamLosesWhatItsCallerLoses(t *testing.T) {
+	s := newSite(t, twoTeams)
+	s.Apply(t, s.named(`{apiVersion: v1, kind: Namespace, metadata: {name: shop-ID}}`))
+	c, clock := s.follow(t, true)
+	user := s.viewer("shop-ID")
+	events := c.as(user).stream("")
+	events.await("graph", "apps.workload.shop")
+	// The cluster takes a moment to know of a change, and a stream looks again when it wakes.
+	later := func(what string, holds func([]event, bool) bool) {
+		round := 0
+		testenv.Eventually(t, what, func() bool {
+			clock.SetTime(clock.Now().Add(2 * access.Remembered))
+			round++
+			s.write(twoTeams + fmt.Sprint("// ", round))
+			return holds(events.received())
+		})
+	}
+	s.Kubectl(t, "", "delete", "rolebindings", "--all", "-n", s.named("shop-ID"))
+	later("the namespace to go", func(all []event, _ bool) bool { return slices.Contains(all, event{"graph", `{"nodes":[],"edges":[]}`}) })
+	s.Delete(t, "ServiceAccount/kube-system/"+user.Name[strings.LastIndex(user.Name, ":")+1:])
+	later("the stream to end", func(_ []event, ended bool) bool { return ended })
+	c.as(user).expect(http.StatusUnauthorized, "/api/stream")
 }
 
 func TestAServerThatMayNotReviewSaysSo(t *testing.T) {

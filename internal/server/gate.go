@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sync/singleflight"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/client-go/rest"
+	"k8s.io/utils/clock"
 
 	"podc.dev/podc/internal/access"
 	"podc.dev/podc/internal/parallel"
@@ -42,10 +43,10 @@ const (
 	reviewsAtOnce = 16
 )
 
-func newGate(cluster *rest.Config) (*gate, error) {
+func newGate(cluster *rest.Config, clock clock.PassiveClock) (*gate, error) {
 	cluster = rest.CopyConfig(cluster)
 	cluster.QPS, cluster.Timeout = -1, reviewTimeout
-	reviewer, err := access.New(cluster)
+	reviewer, err := access.New(cluster, clock)
 	return &gate{reviewer: reviewer}, err
 }
 

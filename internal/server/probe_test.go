@@ -39,9 +39,8 @@ func background(t *testing.T, run func(context.Context) error) {
 	})
 }
 
-func TestAnOutage(t *testing.T) {
-	s := newSite(t, twoTeams)
-	s.podc(0, "apply")
+// follow is podc serve in this process, so that the test has its clock.
+func (s *site) follow(t *testing.T, auth bool) (client, *clocktesting.FakePassiveClock) {
 	board, err := live.NewBoard(runtime.Config{REST: s.Config()})
 	must(t, err)
 	options := project.Options{Dir: s.dir}
@@ -49,7 +48,13 @@ func TestAnOutage(t *testing.T) {
 	must(t, err)
 	background(t, func(ctx context.Context) error { return board.Follow(ctx, tree, options) })
 	clock := clocktesting.NewFakePassiveClock(time.Now())
-	c := listen(t, server.Options{Board: board, Cluster: s.Config(), Clock: clock})
+	return listen(t, server.Options{Board: board, Cluster: s.Config(), Auth: auth, Clock: clock}), clock
+}
+
+func TestAnOutage(t *testing.T) {
+	s := newSite(t, twoTeams)
+	s.podc(0, "apply")
+	c, clock := s.follow(t, false)
 	settle(c)
 	events := c.stream("")
 

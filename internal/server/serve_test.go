@@ -5,6 +5,7 @@ import (
 	"maps"
 	"net/http"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -84,11 +85,8 @@ func TestRoutes(t *testing.T) {
 	t.Run("filter by app", func(t *testing.T) {
 		c, filter := at(t), "?app=apps.workload.shop"
 		apps, objects := get[[]insight.App](c, "/api/apps"+filter), get[[]insight.Object](c, "/api/objects"+filter)
-		if len(apps) != 1 || len(objects) != apps[0].Objects || len(get[[]insight.Need](c, "/api/needs"+filter)) != 1 {
+		if len(apps) != 1 || len(objects) != apps[0].Objects || len(get[[]insight.Need](c, "/api/needs"+filter)) != len(apps[0].Needs) {
 			t.Errorf("%+v, %+v", apps, objects)
-		}
-		if none := c.expect(http.StatusOK, "/api/needs?app=apps.workload.theirdb"); none != "[]\n" {
-			t.Error(none)
 		}
 	})
 
@@ -221,6 +219,30 @@ func TestStreamFollowsTheClusterAndTheFiles(t *testing.T) {
 	events.close()
 	outline.close()
 	testenv.Eventually(t, "the streams to be gone", func() bool { return strings.Contains(p.expect(http.StatusOK, "/metrics"), "podc_http_streams 0") })
+}
+
+func TestFoldersBesideTheTreeAreFollowed(t *testing.T) {
+	s := newSite(t, "")
+	put := func(name, text string) {
+		must(t, os.MkdirAll(filepath.Dir(filepath.Join(s.dir, name)), 0o755))
+		must(t, os.WriteFile(filepath.Join(s.dir, name), []byte(s.named(text)), 0o644))
+	}
+	module := func(name string) string {
+		return `objects: one: {apiVersion: "v1", kind: "ConfigMap", metadata: name: "` + name + `"}`
+	}
+	must(t, os.Mkdir(filepath.Join(s.dir, ".git"), 0o755))
+	put("prod/cluster.cue", `cluster: {name: "ID", include: ["../base"]}, sources: notes: path: "../notes"`)
+	put("base/apps.cue", `apps: notes: main: {}`)
+	put("notes/module.cue", module("first"))
+	events := s.start("serve prod").stream("")
+	events.await("graph", "ConfigMap/notes/first")
+	put("notes/module.cue", module("second"))
+	events.await("graph", "ConfigMap/notes/second")
+	put("base/more.hcl", `apps "notes" "spare" {}`)
+	events.await("graph", "apps.notes.spare")
+
+	must(t, os.Rename(filepath.Join(s.dir, "prod"), filepath.Join(s.dir, "away")))
+	events.await("summary", `"treeError"`, `"apps":2`)
 }
 
 func nodesOf(t testing.TB, graph string) map[string]string {

@@ -40,7 +40,7 @@ type Options struct {
 	// Metrics may hold others already. MetricsDetail adds series for each object.
 	Metrics       *prometheus.Registry
 	MetricsDetail bool
-	// Clock times the failures of /readyz. It is the real one unless set.
+	// Clock times the failures of /readyz, and the age of reviews. It is the real one unless set.
 	Clock clock.PassiveClock
 }
 
@@ -72,7 +72,7 @@ func New(options Options) (*Server, error) {
 		return nil, err
 	}
 	if options.Auth {
-		if s.gate, err = newGate(options.Cluster); err != nil {
+		if s.gate, err = newGate(options.Cluster, options.Clock); err != nil {
 			return nil, err
 		}
 	}

@@ -22,11 +22,9 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/apimachinery/pkg/watch"
 	core "k8s.io/client-go/kubernetes/typed/core/v1"
-	"k8s.io/client-go/tools/cache"
 	"k8s.io/client-go/util/retry"
 )
 
@@ -113,34 +111,67 @@ func (d Document[T]) write(ctx context.Context, old *corev1.Secret, packed []byt
 }
 
 // Watch tells seen of the document, first as it is and then at each change, one
-// call at a time, until ctx ends.
+// call at a time, until ctx ends. While it cannot be followed, seen has the error.
 func (d Document[T]) Watch(ctx context.Context, seen func(T, error)) {
-	byName := "metadata.name=" + d.Name
-	tell := func(head any) { seen(d.decode(ctx, head.(*corev1.Secret))) }
+	var unknown T
+	var told bool
+	for {
+		err := d.follow(ctx, func(value T, err error) { told = false; seen(value, err) })
+		if err != nil && !told && ctx.Err() == nil {
+			told = true
+			seen(unknown, fmt.Errorf("cannot follow Secret %s/%s: %w", d.Namespace, d.Name, err))
+		}
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(time.Second):
+		}
+	}
+}
+
+// follow lists, and then watches for as long as one connection lasts. An
+// informer would hide an outage, and say nothing of a document that is absent.
+func (d Document[T]) follow(ctx context.Context, seen func(T, error)) error {
 	var absent T
-	_, informer := cache.NewInformerWithOptions(cache.InformerOptions{
-		ObjectType: &corev1.Secret{},
-		ListerWatcher: cache.ToListWatcherWithWatchListSemantics(&cache.ListWatch{
-			ListWithContextFunc: func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
-				options.FieldSelector, options.ResourceVersion = byName, ""
-				return d.secrets().List(ctx, options)
-			},
-			WatchFuncWithContext: func(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
-				options.FieldSelector = byName
-				return d.secrets().Watch(ctx, options)
-			},
-		}, d.Core),
-		Handler: cache.ResourceEventHandlerFuncs{
-			AddFunc:    tell,
-			UpdateFunc: func(_, head any) { tell(head) },
-			DeleteFunc: func(any) { seen(absent, nil) },
-		},
-	})
-	// An informer says nothing of an object that is absent, so a read must succeed first.
-	_ = wait.PollUntilContextCancel(ctx, 2*time.Second, true, func(ctx context.Context) (bool, error) {
-		value, err := d.Read(ctx)
+	options := metav1.ListOptions{FieldSelector: "metadata.name=" + d.Name}
+	list, err := d.secrets().List(ctx, options)
+	if err != nil {
+		return err
+	}
+	// tell fails if a part could not be read, which no event would mend.
+	tell := func(head *corev1.Secret) error {
+		value, err := d.decode(ctx, head)
+		if err != nil && len(partsOf(head)) > 0 {
+			if value, err = d.Read(ctx); err != nil {
+				return err
+			}
+		}
 		seen(value, err)
-		return err == nil, nil
-	})
-	informer.RunWithContext(ctx)
+		return nil
+	}
+	if len(list.Items) == 0 {
+		seen(absent, nil)
+	} else if err := tell(&list.Items[0]); err != nil {
+		return err
+	}
+	options.ResourceVersion = list.ResourceVersion
+	events, err := d.secrets().Watch(ctx, options)
+	if err != nil {
+		return err
+	}
+	defer events.Stop()
+	for event := range events.ResultChan() {
+		head, ok := event.Object.(*corev1.Secret)
+		switch {
+		case !ok:
+			return nil
+		case event.Type == watch.Deleted:
+			seen(absent, nil)
+		default:
+			if err := tell(head); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
 }

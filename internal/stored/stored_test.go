@@ -6,10 +6,12 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 
 	core "k8s.io/client-go/kubernetes/typed/core/v1"
 
+	"podc.dev/podc/internal/sandbox"
 	"podc.dev/podc/internal/testenv"
 )
 
@@ -44,6 +46,17 @@ func TestWritersAtOnceLoseNothing(t *testing.T) {
 		defer mu.Unlock()
 		return slices.Equal(slices.Sorted(slices.Values(watched)), want)
 	})
+}
+
+func TestAWatchTellsOfAnOutageAndOfItsEnd(t *testing.T) {
+	c, d := document(t)
+	var known atomic.Bool
+	go d.Watch(t.Context(), func(_ []string, err error) { known.Store(err == nil) })
+	testenv.Eventually(t, "the absent document to be known", known.Load)
+	c.Fault(t, sandbox.Fault{Kind: sandbox.APIOutage})
+	testenv.Eventually(t, "the outage to be told", func() bool { return !known.Load() })
+	c.ClearFaults()
+	testenv.Eventually(t, "the absent document to be known again", known.Load)
 }
 
 func TestALargeDocumentIsSplitAndItsPartsAreRemoved(t *testing.T) {
