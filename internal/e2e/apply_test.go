@@ -39,6 +39,9 @@ func TestQuickstart(t *testing.T) {
 	}
 	tr.podc(0, "plan -o markdown").says("`providers.queue` changed: 3 objects in 3 apps", "```diff")
 	tr.podc(0, "status").says("3 not applied")
+
+	// Another example wants these names.
+	tr.podc(0, "delete apps.traefik.main --confirm").says("Namespace/traefik", "7 deleted")
 }
 
 const settings = `

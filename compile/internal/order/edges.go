@@ -64,8 +64,11 @@ func (g *graph) addNeeds(set *object.Set) {
 		parent.needs = append(parent.needs, parts[b.Need])
 	}
 	for i, o := range g.objects {
-		p := parts[cmp.Or(o.Need, object.Need{Instance: o.App})]
-		p.objects = append(p.objects, i)
+		// A Namespace that podc adds is only counted to an instance.
+		if o.Source != object.Implied {
+			p := parts[cmp.Or(o.Need, object.Need{Instance: o.App})]
+			p.objects = append(p.objects, i)
+		}
 	}
 	for _, app := range set.Apps {
 		root := parts[object.Need{Instance: app.Instance}]
