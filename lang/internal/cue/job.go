@@ -1,6 +1,7 @@
 package cue
 
 import (
+	"podc.dev/podc/diag"
 	"podc.dev/podc/internal/model"
 )
 
@@ -40,7 +41,19 @@ func (j *job) run(scope model.Scope) outcome {
 		}
 	}
 	read, _ := j.abstract(scope, true, nil)
-	return j.evaluate(j.program, scope, firstPending(read))
+	return j.once(scope, firstPending(read))
+}
+
+// once evaluates the program. CUE panics on a few programs that it should refuse, which is then the files' mistake.
+func (j *job) once(scope model.Scope, waiting *model.Pending) (result outcome) {
+	defer func() {
+		if recover() != nil {
+			d := diag.Errorf(diag.Unsupported, j.program.unit.files[0].start(), "CUE fails to evaluate the files of this folder").
+				WithHelp("that is a fault in CUE, mostly met where a default refers to a field with a disjunction: simplify those")
+			result = outcome{value: asStruct(model.Pending{}), problems: []model.Problem{{Diagnostic: d}}}
+		}
+	}()
+	return j.evaluate(j.program, scope, waiting)
 }
 
 // firstPending prefers one that a mistake left, so that nothing more is said about what follows from it.

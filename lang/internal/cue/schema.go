@@ -38,6 +38,7 @@ func (s *schema) compile() *job {
 	for _, step := range s.path[1:] {
 		declaration, selection = declaration+strconv.Quote(step)+": ", selection+"["+strconv.Quote(step)+"]"
 	}
+	readsOptions := len(s.unit.reads("options")) > 0
 	return s.unit.job(recipe{
 		files:  s.unit.files,
 		inputs: []string{"values", "app", "cluster"},
@@ -51,7 +52,7 @@ func (s *schema) compile() *job {
 		},
 		unused: func(_ *File, path []string) bool {
 			n := min(len(path), len(s.path))
-			return !slices.Equal(path[:n], s.path[:n]) && path[n-1] != "" && path[0] != "options"
+			return !slices.Equal(path[:n], s.path[:n]) && path[n-1] != "" && (path[0] != "options" || !readsOptions)
 		},
 		extra: declaration + "{}\noptions: {}\n#podcSchema: " + selection + "\n_podcChecked: #podcSchema & _podc_values",
 	}, s.evaluate)

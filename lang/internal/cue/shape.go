@@ -78,7 +78,7 @@ func (s *shapes) add(key string, create func() filler) func() filler {
 
 func (j *job) template(scope model.Scope, exact bool) filler {
 	input, _ := j.abstract(scope, exact, func(i int) string { return j.shapes.mark + strconv.Itoa(i) + ";" })
-	result := j.evaluate(j.program, input, firstPending(input))
+	result := j.once(input, firstPending(input))
 	if result.problems != nil || result.unsure && !exact {
 		return nil
 	}
