@@ -207,7 +207,7 @@ func (r *resolver) wrongContract(provider object.Provider, contract string) diag
 	case in == nil:
 		d.Message += ", but " + provider.Contract
 	case contract == serviceContract:
-		d = d.WithRelated(in.Origin, "it has no ports").WithHelp("an instance provides service once its runtime has ports")
+		d = d.WithRelated(in.Origin, "it has no ports").WithHelp("give it ports, such as http for 8080: only then does it have a Service")
 	case len(in.offer.provides) > 0:
 		d = d.WithRelated(in.Origin, "it provides %s", model.Join(model.Keys(in.offer.provides), "and"))
 	}
@@ -262,6 +262,9 @@ func (n *need) unsupported() diag.Diagnostic {
 	}
 	if at := n.chosenAt(); at.File != "" {
 		d = d.WithRelated(at, "it is bound here")
+	}
+	if option, ok := strings.CutPrefix(n.Candidates[0].Unmet[0], "the option "); ok {
+		return d.WithHelp("set %s, or bind another provider", option)
 	}
 	return d.WithHelp("change the need so that this holds, or bind another provider")
 }

@@ -123,8 +123,10 @@ func (b *binder) entry(key string, value any) any {
 		d := b.r.unknownContract(name)
 		if len(nameAt) > 1 && d.Fixes != nil {
 			d.Fixes[0].Text = `"` + d.Fixes[0].Text + `"`
+		} else if provided := b.r.providedBy(name); d.Fixes == nil && provided != nil {
+			d.Help = name + " is a provider, and a need names what it provides: " + model.Join(provided, "or")
 		} else if d.Fixes == nil && len(nameAt) == 1 {
-			d.Help += "; a second need of one says which, with the field contract"
+			d.Help += "; for a second need of one of them, keep this key and set contract in it"
 		}
 		// It may have been meant for any need that is read.
 		b.group.view[model.More] = lang.Pending{}
@@ -133,6 +135,17 @@ func (b *binder) entry(key string, value any) any {
 		return b.need(contract, fields, key)
 	}
 	return b.named(contract, fields)
+}
+
+// providedBy lists the contracts that a module's text provides.
+func (r *resolver) providedBy(name string) (contracts []string) {
+	if module, _ := r.Tree.Module(name); module != nil && name != "external" {
+		contracts = slices.DeleteFunc(r.Tree.Contracts(), func(contract string) bool { return module.Trace("provides", contract).Steps < 2 })
+	}
+	if len(contracts) == 0 {
+		return nil
+	}
+	return contracts
 }
 
 func (r *resolver) unknownContract(name string) diag.Diagnostic {
@@ -271,6 +284,8 @@ func (n *need) checkOptions() {
 		} else if near && p.Fixes == nil {
 			problems[i].Diagnostic = model.Suggest(p.Diagnostic, diag.Range{}, p.Path[0], []string{"provider", "objectName", "with"}, "")
 			n.given = model.With(n.given, []string{problems[i].Fixes[0].Text}, lang.Pending{})
+		} else if _, isStruct := given[p.Path[0]].(map[string]any); isStruct && p.Fixes == nil && len(n.key) == 1 {
+			problems[i].Help += "; a need of " + n.Contract + " has no name, but a second one may be needs." + p.Path[0] + ` with contract set to "` + n.Contract + `"`
 		}
 		if problems[i].Code == diag.UnknownField {
 			problems[i].Message = "the contract " + n.Contract + " has no option " + p.Path[0]

@@ -76,6 +76,10 @@ func (p *pass) readBody() (declared map[string]any, mistakes []mistake) {
 		if problem.Code == diag.UnknownField && len(problem.Path) == 1 && problem.Fixes == nil {
 			if d := model.Suggest(problem.Diagnostic, diag.Range{}, problem.Path[0], instanceFields(), ""); d.Fixes != nil {
 				problems[i].Diagnostic, more = d, lang.Pending{}
+			} else if slices.Contains(p.r.Tree.Contracts(), problem.Path[0]) {
+				problems[i].Help, more = problem.Path[0]+" is a contract: declare a need of it, as "+model.Declaration(p.Origin, "needs", problem.Path[0]), lang.Pending{}
+			} else if problem.Path[0] == "options" {
+				problems[i].Help = "an instance sets its options directly: take them out of options"
 			}
 		}
 	}

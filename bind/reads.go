@@ -2,6 +2,7 @@ package bind
 
 import (
 	"slices"
+	"strings"
 
 	"podc.dev/podc/diag"
 	"podc.dev/podc/internal/model"
@@ -73,7 +74,9 @@ func (r *resolver) checkReference(read lang.Read) {
 	switch reference, _ := model.ReferenceOf(whole); {
 	case !r.exists(reference):
 		d := r.unknownReference(reference)
-		d.Range = read.At
+		if d.Range = read.At; strings.HasPrefix(d.Help, "declare it") {
+			d.Help = "declare it: " + model.Declaration(read.At, whole.Path...)
+		}
 		if r.undeclared[reference] = true; d.Fixes != nil && len(read.Path) == 3 {
 			d.Fixes[0].Range = read.At
 		} else {
@@ -189,11 +192,13 @@ func (g *group) refuseReads(all [][]lang.Read, inFulfilment bool) {
 func (r *resolver) checkNeedReads() {
 	seconds := map[string][]*lang.Contract{}
 	var modules []*lang.Module
+	names := map[[2]string]bool{}
 	for _, in := range r.all {
 		if in.module != nil && !slices.Contains(modules, in.module) {
 			modules = append(modules, in.module)
 		}
 		in.eachNeed(func(n *need) {
+			names[[2]string{n.key[0], n.key[len(n.key)-1]}] = true
 			if key := n.key[0]; n.given["contract"] != nil && len(n.key) == 1 && !slices.Contains(seconds[key], n.contract) {
 				seconds[key] = append(seconds[key], n.contract)
 			}
@@ -202,13 +207,41 @@ func (r *resolver) checkNeedReads() {
 	for _, read := range r.Tree.Reads() {
 		if read.Path[0] == "needs" {
 			r.checkNeedRead(read, seconds)
+			r.checkNameIsRead(read, names)
 		}
 	}
 	for _, module := range modules {
+		if module.At.Builtin() {
+			continue
+		}
+		r.checkOptionNames(module)
 		for _, read := range module.Reads() {
-			if !module.At.Builtin() {
-				r.checkModuleRead(module, read, seconds)
+			r.checkModuleRead(module, read, seconds)
+			r.checkNameIsRead(read, names)
+		}
+	}
+}
+
+// checkNameIsRead reports a fact that is read straight from a named contract, as in needs.volume.mount.
+func (r *resolver) checkNameIsRead(read lang.Read, names map[[2]string]bool) {
+	if read.Path[0] != "needs" && read.Path[0] != "own" || len(read.Path) != 3 || names[[2]string(read.Path[1:])] {
+		return
+	}
+	if contract, _ := r.Tree.Contract(read.Path[1]); contract != nil && contract.Named && declares(contract.Facts, read.Path[2]) {
+		r.refuse(read, diag.Errorf(diag.UnknownReference, read.At, "a need of %s has a name, before its fact %s", contract.Name, read.Path[2]).
+			WithHelp("write %s.%s.<name>.%s, with the name that the need is declared under", read.Path[0], contract.Name, read.Path[2]))
+	}
+}
+
+// checkOptionNames reports an option that no instance could set.
+func (r *resolver) checkOptionNames(module *lang.Module) {
+	for _, name := range instanceFields() {
+		if origin := module.Trace("options", name); origin.Steps == 2 && declares(module.Options(), name) {
+			d := diag.Errorf(diag.Conflict, origin.Key, "an option cannot be called %s, which is a field of every instance", name).WithHelp("give it another name")
+			if name == "name" || name == "namespace" {
+				d.Help += ", or remove it and read app." + name
 			}
+			r.problems = append(r.problems, d)
 		}
 	}
 }

@@ -2,6 +2,7 @@ package bind
 
 import (
 	"slices"
+	"strings"
 
 	"podc.dev/podc/diag"
 	"podc.dev/podc/internal/model"
@@ -15,6 +16,9 @@ func (r *resolver) diagnostics() diag.List {
 		all = append(all, in.problems...)
 	}
 	all = slices.DeleteFunc(all.Sorted(), r.follows)
+	for i, d := range all {
+		all[i] = r.advise(d)
+	}
 	if all.HasErrors() {
 		return all
 	}
@@ -31,6 +35,20 @@ func (r *resolver) diagnostics() diag.List {
 		all = append(all, r.all[i].neverKnown())
 	}
 	return all.Sorted()
+}
+
+// advise adds what only the whole tree can tell.
+func (r *resolver) advise(d diag.Diagnostic) diag.Diagnostic {
+	if name, ok := strings.CutSuffix(d.Message, " is not declared"); ok && strings.HasPrefix(d.Help, "if it is text") && slices.Contains(r.usedModules(), name) {
+		d.Fixes = nil
+		return d.WithHelp("a reference starts with apps, as in %s; text goes in double quotes", r.calledBy(name)[0])
+	}
+	for _, read := range r.Tree.Reads() {
+		if d.Code == diag.Conflict && read.At == d.Range && read.Path[0] == "vars" {
+			return d.WithRelated(r.Tree.Locate(read.Path...).Value, "%s is set here", model.PathText(read.Path...))
+		}
+	}
+	return d
 }
 
 func (r *resolver) follows(d diag.Diagnostic) bool {

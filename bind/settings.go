@@ -176,6 +176,16 @@ func (r *resolver) instanceAt(item model.Form) (object.Instance, bool) {
 
 // referenceAt reads a reference that is declared.
 func (r *resolver) referenceAt(item model.Form) (object.Provider, bool) {
+	if word, isText := item.Value.(string); isText {
+		if meant := r.calledBy(word); meant != nil {
+			d := diag.Errorf(diag.NotAReference, diag.Range{}, "%s must be a reference, not a string", item.Name())
+			if len(meant) == 1 {
+				d.Fixes = []diag.Fix{{Text: meant[0]}}
+			}
+			item.Refuse(d.WithHelp("write %s, with no quotes", model.Join(meant, "or")))
+			return object.Provider{}, false
+		}
+	}
 	reference, ok := item.Reference()
 	if !ok || r.exists(reference) {
 		return reference, ok
@@ -186,6 +196,16 @@ func (r *resolver) referenceAt(item model.Form) (object.Provider, bool) {
 		item.Refuse(d)
 	}
 	return reference, false
+}
+
+// calledBy spells the first few references that have a word as one of their names.
+func (r *resolver) calledBy(word string) (spelled []string) {
+	for _, reference := range r.references() {
+		if _, first, second := names(reference); (first == word || second == word) && len(spelled) < 4 {
+			spelled = append(spelled, model.Spell(reference))
+		}
+	}
+	return spelled
 }
 
 func (r *resolver) exists(reference object.Provider) bool {

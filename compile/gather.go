@@ -11,6 +11,7 @@ import (
 	"podc.dev/podc/compile/internal/workload"
 	"podc.dev/podc/diag"
 	"podc.dev/podc/internal/data"
+	"podc.dev/podc/internal/model"
 	"podc.dev/podc/object"
 )
 
@@ -148,7 +149,7 @@ func (c *compiler) expandRuntimes(a *app) {
 			request.Provider, request.Options = "", maps.Clone(need.Options)
 			maps.DeleteFunc(request.Options, func(_ string, value any) bool {
 				_, waits := pending(value)
-				return waits
+				return waits || holdsReference(value)
 			})
 		}
 		expanded := workload.Expand(*request)
@@ -168,6 +169,15 @@ func (c *compiler) expandRuntimes(a *app) {
 			d.Ref, d.runtime, d.named = object.RefOf(body), request, true
 		}
 	}
+}
+
+// holdsReference finds what the binder has already refused.
+func holdsReference(value any) (found bool) {
+	model.Walk(value, func(_ []string, leaf any) bool {
+		_, found = leaf.(object.Provider)
+		return !found
+	})
+	return found
 }
 
 // optionName names a runtime option as the instance would write it.

@@ -118,7 +118,18 @@ func (t *Tree) declare() (all diag.List) {
 		}
 	}
 	values, problems := t.cue.Instances(t.scope, slices.SortedFunc(maps.Keys(found), object.Instance.Compare))
+	// Options that stand where an instance's key belongs are one mistake for each module.
+	keyless := map[string]bool{}
+	for _, address := range slices.SortedFunc(maps.Keys(values), object.Instance.Compare) {
+		if values[address].NoStruct() && !keyless[address.Module] {
+			_, key, _ := t.cue.Declaration(address)
+			keyless[address.Module], all = true, append(all, model.NotInstances([]string{"apps", address.Module, address.Key}, key))
+		}
+	}
 	for address, value := range values {
+		if keyless[address.Module] {
+			continue
+		}
 		i := found[address]
 		if i == nil {
 			i = &Instance{Address: address, tree: t}

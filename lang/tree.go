@@ -172,7 +172,9 @@ func (t *Tree) checkNames(names map[string]diag.Range, reads []Read, problems di
 			continue
 		}
 		d := model.Suggest(diag.Errorf(diag.UnknownField, at, "a tree has no top-level field %s", name), at, name, sectionNames(), "it has")
-		if d.Fixes != nil {
+		if name == "variable" || name == "variables" {
+			t.lose(d.WithHelp("a var is a field of vars with its value, and --var replaces it"))
+		} else if d.Fixes != nil {
 			t.lose(d)
 		} else {
 			t.report(d.WithHelp("%s; put data of your own in vars", d.Help))

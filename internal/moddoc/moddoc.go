@@ -97,7 +97,11 @@ func modulePage(tree *lang.Tree, module *lang.Module) Page {
 
 // spelled lists the contracts that a module's text names under one field.
 func spelled(tree *lang.Tree, module *lang.Module, field string) []string {
-	return slices.DeleteFunc(tree.Contracts(), func(contract string) bool { return module.Trace(field, contract).Steps < 2 })
+	computed := module.Trace(field, "no such contract")
+	return slices.DeleteFunc(tree.Contracts(), func(contract string) bool {
+		origin := module.Trace(field, contract)
+		return origin.Steps < 2 || origin.Place == computed.Place
+	})
 }
 
 func contractPage(tree *lang.Tree, contract *lang.Contract) Page {
@@ -147,6 +151,9 @@ func rows(fields []lang.Field, prefix string) (all []Row) {
 		if f.Name == "*" && f.Type == "_" && prefix != "" {
 			// The type of the struct around it has said that it is open.
 			continue
+		}
+		if len(f.Fields) == 1 && f.Fields[0].Name == "*" && len(f.Fields[0].Fields) <= 1 && f.Type == "struct" {
+			f.Type, f.Fields = "{[string]: "+f.Fields[0].Type+"}", nil
 		}
 		name := prefix + strings.Replace(f.Name, "*", "<name>", 1)
 		all = append(all, Row{name, oneLine(f.Type), oneLine(f.Default), oneLine(f.Doc), f.Required})

@@ -88,7 +88,7 @@ func (f Form) Duration() time.Duration {
 	text, ok := f.Value.(string)
 	duration, err := time.ParseDuration(text)
 	if _, pending := f.Value.(Pending); f.IsSet() && !pending && (!ok || err != nil || duration < 0) {
-		f.Refuse(Mismatch(f.path, f.Value, wanted, nil))
+		f.Refuse(Mismatch(f.path, f.Value, wanted, nil).WithHelp("write a number and a unit in quotes; the units are s, m and h"))
 	}
 	return max(duration, 0)
 }
@@ -120,7 +120,11 @@ func (f Form) Keys() []string {
 // Only notes each field but the known ones, and reports whether there is none.
 func (f Form) Only(what string, known ...string) bool {
 	before := len(*f.problems)
-	for key := range f.Struct() {
+	fields := f.Struct()
+	if len(*f.problems) > before {
+		(*f.problems)[before].Help = "write its fields, in braces: it has " + Join(known, "and")
+	}
+	for key := range fields {
 		if key != More && !slices.Contains(known, key) {
 			d := diag.Errorf(diag.UnknownField, diag.Range{}, "%s has no field %s", what, PathText(key))
 			Form{nil, append(slices.Clip(f.path), key), f.problems}.Refuse(Suggest(d, diag.Range{}, key, known, "it has"))
@@ -134,7 +138,7 @@ func (f Form) Require(names ...string) {
 	fields, ok := f.Value.(map[string]any)
 	for _, name := range names {
 		if ok && fields[name] == nil && fields[More] == nil {
-			f.Refuse(diag.Errorf(diag.MissingField, diag.Range{}, "%s needs the field %s", f.Name(), name))
+			f.Refuse(diag.Errorf(diag.MissingField, diag.Range{}, "%s needs the field %s", f.Name(), name).WithHelp("set %s in it", name))
 		}
 	}
 }

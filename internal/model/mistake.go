@@ -6,9 +6,11 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
+	"strings"
 
 	"podc.dev/podc/diag"
 	"podc.dev/podc/internal/suggest"
+	"podc.dev/podc/object"
 )
 
 // Undefined reports a read of something that the scope lacks.
@@ -35,14 +37,30 @@ func Undefined(read Read, scope Scope) diag.Diagnostic {
 		if _, near := suggest.Nearest(missing, known); near {
 			return Suggest(d, read.Steps[found], missing, known, "")
 		}
-		declaration := "needs: "
-		for _, step := range read.Path[1 : found+1] {
-			declaration += Label(step, diag.Range{File: read.At.File}, "") + ": "
+		if _, own := Lookup(scope["own"], read.Path[1:found+1]...); own && root == "needs" {
+			d.Fixes = []diag.Fix{{Range: read.Steps[0], Text: "own"}}
+			return d.WithHelp("in a fulfilment, needs are its own and not the module's: write own%s", PathText(read.Path...)[len(root):])
 		}
-		return d.WithHelp("declare it: %s{}", declaration)
+		return d.WithHelp("declare it: %s", Declaration(read.At, append([]string{"needs"}, read.Path[1:found+1]...)...))
 	}
 	return diag.Errorf(diag.MissingField, read.At, "%s is read, but not set", text).
 		WithHelp("set it, or read it only under `if %s != _|_`", text)
+}
+
+// Declaration writes an empty struct at a path, in the language of the file that a range is in.
+func Declaration(at diag.Range, path ...string) string {
+	text := path[0]
+	for _, step := range path[1:] {
+		if strings.HasSuffix(at.File, ".hcl") {
+			text += " " + strconv.Quote(step)
+		} else {
+			text += ": " + Label(step, diag.Range{File: ".cue"}, "")
+		}
+	}
+	if strings.HasSuffix(at.File, ".hcl") {
+		return text + " {}"
+	}
+	return text + ": {}"
 }
 
 // NotText reports a read, inside a string, of what cannot be part of one.
@@ -53,10 +71,17 @@ func NotText(read Read, value any) diag.Diagnostic {
 			WithHelp("podc joins secrets when it applies: write {concat: [\"text\", %s, \"more text\"]}", text)
 	}
 	d := diag.Errorf(diag.Conflict, read.At, "%s is %s, which cannot be part of a string", text, Kind(value))
-	if fields, ok := value.(map[string]any); ok && len(fields) > 0 {
-		return d.WithHelp("read one of its fields: %s", Join(Keys(fields), "or"))
+	switch value := value.(type) {
+	case object.Provider:
+		return d.WithHelp("to call that app, add needs: service: <name>: provider: %s, and read needs.service.<name>.url", Spell(value))
+	case []any:
+		return d.WithHelp(`join its items, with strings.Join(%s, ",")`, text)
+	case map[string]any:
+		if len(value) > 0 {
+			return d.WithHelp("read one of its fields: %s", Join(Keys(value), "or"))
+		}
 	}
-	return d
+	return d.WithHelp("read a string, a number or a boolean")
 }
 
 // NotSecret reports text where a secret belongs, without showing it. It has no Range.
@@ -74,6 +99,15 @@ func NotInstances(path []string, at diag.Range) diag.Diagnostic {
 // Mismatch reports a value that is not what it must be. It has no Range.
 func Mismatch(path []string, given any, wanted string, choices []string) diag.Diagnostic {
 	d := diag.Errorf(diag.Conflict, diag.Range{}, "%s must be %s, not %s", PathText(path...), wanted, Show(path, given))
+	d.Help = "change the value"
+	switch _, isList := given.([]any); {
+	case wanted == "a struct" && isList:
+		d.Help = "give each entry a name, in braces"
+	case wanted == "a struct":
+		d.Help = "write its fields, in braces"
+	case strings.HasPrefix(wanted, "a list") && !isList:
+		d.Help = "write it in [ ], even if it has only one item"
+	}
 	if text, ok := given.(string); ok {
 		if near, ok := suggest.Nearest(text, choices); ok {
 			d.Help, d.Fixes = fmt.Sprintf("did you mean %q?", near), []diag.Fix{{Text: strconv.Quote(near)}}
@@ -94,8 +128,9 @@ func WithQuoting(d diag.Diagnostic, path []string, given any, takesText, takesOt
 		}
 	case json.Number, bool:
 		if takesText && !takesOther {
-			quoted := strconv.Quote(fmt.Sprint(given))
-			d.Help, d.Fixes = "put it in quotes: "+quoted, []diag.Fix{{Text: quoted}}
+			// The number may not be as it was written: 2.10 is 2.1, and 5Gi is 5368709120.
+			d.Message = fmt.Sprintf("%s not %s", strings.TrimSuffix(d.Message, " not "+Show(path, given)), Kind(given))
+			d.Help, d.Fixes = "put it in quotes", []diag.Fix{{Text: strconv.Quote(fmt.Sprint(given))}}
 		}
 	}
 	return d
@@ -110,11 +145,25 @@ func (p Problem) At(place Place) diag.Diagnostic {
 	if d.Range = place.Value; p.OnKey || d.Code == diag.MissingField {
 		d.Range = place.Key
 	}
-	d.Fixes = slices.Clone(d.Fixes)
+	d.Fixes = slices.DeleteFunc(slices.Clone(d.Fixes), func(fix diag.Fix) bool { return d.Code == diag.Conflict && !requotes(fix, d.Range) })
 	for i := range d.Fixes {
 		if d.Fixes[i].Range = d.Range; p.OnKey && len(p.Path) > 0 && d.Fixes[i].Text[0] != '"' {
 			d.Fixes[i].Text = Label(d.Fixes[i].Text, d.Range, p.Path[len(p.Path)-1])
 		}
 	}
 	return d
+}
+
+// requotes is false for a fix that adds or removes the quotes of a number or a
+// boolean, where the text at hand is something else, such as 2.10 or a read.
+func requotes(fix diag.Fix, at diag.Range) bool {
+	bare := strings.Trim(fix.Text, `"`)
+	if _, err := strconv.ParseFloat(bare, 64); err != nil && bare != "true" && bare != "false" {
+		return true
+	}
+	other := len(bare)
+	if bare == fix.Text {
+		other += len(`""`)
+	}
+	return at.End.Column-at.Start.Column == other
 }

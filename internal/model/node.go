@@ -105,9 +105,12 @@ func merge(a, b *Node, path []string, problems *diag.List) *Node {
 		return merged
 	case a.Items != nil && b.Items != nil && len(a.Items) == len(b.Items):
 		merged := &Node{Place: a.Place, Items: make([]*Node, len(a.Items))}
+		before := len(*problems)
 		for i := range a.Items {
 			merged.Items[i] = merge(a.Items[i], b.Items[i], append(path, strconv.Itoa(i)), problems)
 		}
+		// Two lists are one mistake, however many of their items differ.
+		*problems = (*problems)[:min(len(*problems), before+1)]
 		return merged
 	case a.pending():
 		return waitWith(b, a)

@@ -103,8 +103,27 @@ func Conflict(path []string, a any, aAt diag.Range, b any, bAt diag.Range) diag.
 	if here == there {
 		d = diag.Errorf(diag.Conflict, bAt, "%s has two different values", PathText(path...))
 	}
-	return d.WithRelated(aAt, "the other value").
-		WithHelp("files merge and none overrides another: remove one of the two, or move the value to vars")
+	_, isList := a.([]any)
+	if d = d.WithRelated(aAt, "the other value"); isList || ListAround(path) != nil {
+		return d.WithHelp(ListsDoNotAppend)
+	}
+	return d.WithHelp(NoOverride)
+}
+
+// The advice for two values of one field.
+const (
+	NoOverride       = "files merge and none overrides another: remove one of the two, or move the value to vars"
+	ListsDoNotAppend = "a list is neither appended to nor replaced: write the whole of it in one place"
+)
+
+// ListAround returns the start of a path that leads into a list, and otherwise nil.
+func ListAround(path []string) []string {
+	for i, step := range path {
+		if _, err := strconv.ParseUint(step, 10, 32); err == nil && i > 0 {
+			return path[:i]
+		}
+	}
+	return nil
 }
 
 // Before orders ranges as they are read. An included tree's files, and the
@@ -126,7 +145,7 @@ func Suggest(d diag.Diagnostic, at diag.Range, name string, known []string, intr
 		d.Fixes = []diag.Fix{{Range: at, Text: Label(near, at, name)}}
 		return d.WithHelp("did you mean %s?", near)
 	}
-	const most = 24
+	const most = 30
 	switch known = slices.Compact(slices.Sorted(slices.Values(known))); {
 	case len(known) > most:
 		return d.WithHelp("%s %s and %d more", intro, strings.Join(known[:most], ", "), len(known)-most)

@@ -104,7 +104,7 @@ func (v *Value) Mismatch(wanted string) *Problem {
 // Required notes a problem if the value is unset, in a struct that is not.
 func (v *Value) Required() *Value {
 	if _, inStruct := v.parent.Raw.(map[string]any); inStruct && !v.Set() {
-		v.Fail(diag.MissingField, "is required")
+		v.Fail(diag.MissingField, "is required").Help = "set " + v.step + " here"
 	}
 	return v
 }
@@ -205,7 +205,7 @@ func (v *Value) Int(least, most int) (int, bool) {
 	}
 	n, err := strconv.Atoi(string(number))
 	if err != nil || n < least || n > most {
-		v.Fail(diag.Conflict, "must be a whole number from %d to %d", least, most)
+		v.Fail(diag.Conflict, "must be a whole number from %d to %d", least, most).Help = "choose one in that range"
 		return 0, false
 	}
 	return n, true

@@ -68,7 +68,9 @@ func (b *builder) variable(c container, option *shape.Value) map[string]any {
 	case json.Number, bool:
 		variable["value"] = fmt.Sprint(raw)
 	case map[string]any:
-		if option.Struct(append(late.Kinds(), "valueFrom")...) {
+		if raw["value"] != nil || len(raw) > 2 {
+			option.Mismatch("a single value").Help = "write the value itself, or read one fact of the need, as in needs.secret.<name>.value"
+		} else if option.Struct(append(late.Kinds(), "valueFrom")...) {
 			variable["valueFrom"] = b.valueFrom(c, option)
 		}
 	default:

@@ -120,7 +120,7 @@ func typeWords(kind string) string {
 	words := map[string]string{
 		"string": "a string", "int": "an integer", "uint": "an integer of at least 0", "number": "a number", "float": "a number",
 		"bool": "true or false", "struct": "a struct", "list": "a list", "_": "a value", "#Secret": "a secret, {secretRef: {name, key}}",
-		"[...string]": "a list of strings", "[...int]": "a list of integers",
+		"[...]": "a list", "{...}": "a struct", "[...string]": "a list of strings", "[...int]": "a list of integers",
 	}
 	bounds := [][2]string{{">=", "at least "}, {"<=", "at most "}, {">", "more than "}, {"<", "less than "}, {"=~", "a match of "}, {"!~", "no match of "}, {"!=", "other than "}}
 	if strings.ContainsAny(kind, "{[(") && !strings.Contains(kind, "=~") && words[kind] == "" {
@@ -145,7 +145,9 @@ func typeWords(kind string) string {
 				terms[j] = words[term]
 			}
 		}
-		alternatives[i] = model.Join(terms, "and")
+		alternatives[i] = strings.NewReplacer(
+			"integer and at ", "integer of at ", "number and at ", "number of at ", "string and a match of", "string that matches",
+		).Replace(model.Join(terms, "and"))
 	}
 	return model.Join(alternatives, "or")
 }

@@ -90,5 +90,5 @@ func (e *encoder) waitingIn(message string) (model.Pending, bool) {
 	if _, err := fmt.Sscanf(rest, "%d", &i); err == nil && i < len(e.pending) {
 		return e.pending[i], true
 	}
-	return model.Pending{}, found
+	return model.Pending{}, found || strings.Contains(message, "_podcRefused")
 }

@@ -1,6 +1,7 @@
 package cue
 
 import (
+	"bytes"
 	stderrors "errors"
 	"fmt"
 	"regexp"
@@ -94,9 +95,18 @@ func (u *unit) compileError(err errors.Error) diag.Diagnostic {
 		at = marks[0].at()
 	}
 	if match := regexp.MustCompile(`^builtin package (".*") undefined`).FindStringSubmatch(message); match != nil {
-		return diag.Errorf(diag.UnknownReference, at, "the standard library has no package %s", match[1])
+		return diag.Errorf(diag.UnknownReference, at, "the standard library has no package %s", match[1]).
+			WithHelp(`check its name, such as "strings", "list" or "encoding/json"; a package of your own starts with the module in cue.mod`)
+	}
+	if name, ok := strings.CutPrefix(message, "imported and not used: "); ok {
+		return diag.Errorf(diag.Syntax, at, "%s is imported but never used", name).WithHelp("CUE does not allow that: remove the import")
 	}
 	if name, ok := strings.CutPrefix(message, "unreferenced alias or let clause "); ok {
+		if marks := u.marks(err); len(marks) > 0 {
+			if text := marks[0].file.text; regexp.MustCompile(`^\w+\s*=\s`).Match(text[marks[0].offset:]) && !bytes.HasSuffix(text[:marks[0].offset], []byte("let ")) {
+				return diag.Errorf(diag.Syntax, at, `CUE sets a field with ":", not "="`).WithHelp("write %s: …", name)
+			}
+		}
 		return diag.Errorf(diag.Syntax, at, "%s is declared but never used", name).WithHelp("CUE does not allow that: use it or remove it")
 	}
 	if strings.HasPrefix(message, "reference ") {
@@ -110,6 +120,8 @@ func tidy(message string) string {
 	message = regexp.MustCompile(`\{[^{}]*`+addressField+`:\s*"((?:[^"\\]|\\.)*)"[^{}]*\}`).ReplaceAllString(message, "$1")
 	return strings.NewReplacer(inputPrefix, "", "_podcApps", "apps", "_podcImpl", "impl", "_podcFacts", "facts", "_podcChecked", "options", "#podc", "#").Replace(message)
 }
+
+const obeyConstraint = "change the value, or loosen the constraint"
 
 // explainer words the failures of one evaluation.
 type explainer struct {
@@ -134,7 +146,10 @@ func (e explainer) explain(f failure) diag.Diagnostic {
 		return diag.Errorf(diag.Limit, place.Key, "%s is too large", name).
 			WithHelp("a result holds at most %d values, %d levels deep, and no number past 1e400", maxValues, model.MaxNesting)
 	case absent:
-		return diag.Errorf(diag.MissingField, place.Key, "%s is required, but not set", name)
+		return diag.Errorf(diag.MissingField, place.Key, "%s is required, but not set", name).WithHelp("give it a value")
+	case isBytesValue:
+		return diag.Errorf(diag.Conflict, place.Value, "%s is bytes, which is what single quotes make in CUE", name).
+			WithHelp(`write a string in double quotes; where base64 is wanted, write base64.Encode(null, …)`)
 	case unset:
 		return e.noValue(f, path, place)
 	}
@@ -181,6 +196,10 @@ func (e explainer) noValue(f failure, path []string, place model.Place) diag.Dia
 				WithHelp("in CUE a name refers to the nearest field that has it, which may be the field being set")
 		}
 	}
+	if op, alternatives := f.value.Expr(); op == cue.OrOp && !slices.ContainsFunc(alternatives, func(v cue.Value) bool { return !v.IsConcrete() }) {
+		return diag.Errorf(diag.MissingField, place.Key, "%s has several possible values, and none is chosen", name).
+			WithHelp("set one of them, or mark one as the default with *")
+	}
 	return diag.Errorf(diag.MissingField, place.Key, "%s has a type but no value", name).
 		WithHelp("set it, mark a default with *, or write `%s?:` for a constraint that checks only what is set", model.PathText(path[max(len(path)-1, 0):]...))
 }
@@ -202,7 +221,7 @@ func (e explainer) noAlternative(causes []errors.Error, path []string, place mod
 	if len(values) > 1 && values[0].literal() && values[len(values)-1].literal() {
 		return twoValues(path, values[0], values[len(values)-1])
 	}
-	d := diag.Errorf(diag.Conflict, place.Value, "%s fits none of its alternatives", model.PathText(path...))
+	d := diag.Errorf(diag.Conflict, place.Value, "%s fits none of its alternatives", model.PathText(path...)).WithHelp(obeyConstraint)
 	if len(values) > 0 {
 		d.Range = values[len(values)-1].at()
 	}
@@ -275,6 +294,9 @@ func (e explainer) interpolation(marks []mark) (diag.Diagnostic, bool) {
 		}
 		for _, read := range m.file.usesIn(text) {
 			value, found := model.Lookup(e.scope, read.Path...)
+			if reference, ok := model.ReferenceOf(read.Read); ok {
+				value, found = reference, true
+			}
 			if _, isText := interpolated(value); found && !isText && model.Known(value) && slices.Contains(text.Elts, read.expr) {
 				return model.NotText(read.Read, value), true
 			}
@@ -294,13 +316,15 @@ func (e explainer) reword(message string, path []string, marks []mark, at diag.R
 			return "a list"
 		case model.Sensitive(path) || len(text) > 80:
 			return "its value"
+		case len(path) > 0 && (strings.HasPrefix(text, `"apps.`) || strings.HasPrefix(text, `"impl.`)):
+			return strings.Trim(text, `"`)
 		}
 		return text
 	}
 	values := slices.SortedFunc(slices.Values(slices.DeleteFunc(slices.Clone(marks), func(m mark) bool { return !m.concrete() })), compareMarks)
 	rules := slices.DeleteFunc(slices.Clone(marks), mark.concrete)
 	broken := func(rule, value string) diag.Diagnostic {
-		d := diag.Errorf(diag.Conflict, place.Value, "%s must be %s, not %s", name, rule, show(value))
+		d := diag.Errorf(diag.Conflict, place.Value, "%s must be %s, not %s", name, rule, show(value)).WithHelp(obeyConstraint)
 		if len(values) > 0 {
 			d.Range = values[len(values)-1].at()
 		}
@@ -325,17 +349,20 @@ func (e explainer) reword(message string, path []string, marks []mark, at diag.R
 		if model.Sensitive(path) || show(m[1]) == show(m[2]) {
 			d.Message = name + " has two different values"
 		}
-		return relate(d, values, marks)
+		return relate(d, values, marks).WithHelp(model.NoOverride)
+	}
+	if d, ok := misuse(tidy(message), marks, at); ok {
+		return d
 	}
 	switch m := match(`undefined field: "?(.*?)"?$`); {
 	case m != nil:
-		return diag.Errorf(diag.UnknownReference, at, "there is no field %s here", m[1])
+		return diag.Errorf(diag.UnknownReference, at, "there is no field %s here", m[1]).WithHelp("check its name; where it may be missing, test it first with `if … != _|_`")
 	case strings.Contains(message, "field not allowed"):
 		return diag.Errorf(diag.UnknownField, place.Key, "%s is not allowed by the definition that it is unified with", name).
 			WithHelp("add the field to the definition, or end the definition with ... to leave it open")
 	case strings.Contains(message, "incompatible list lengths"):
 		return relate(diag.Errorf(diag.Conflict, at, "%s is given two lists of different lengths", name), values, marks).
-			WithHelp("lists do not merge: write the whole list in one place")
+			WithHelp(model.ListsDoNotAppend)
 	case strings.Contains(message, "cycle") || strings.Contains(message, "cyclic"):
 		return diag.Errorf(diag.Cycle, place.Value, "%s depends on itself", name).
 			WithHelp("in CUE a name refers to the nearest field that has it, which may be the field being set")

@@ -1,7 +1,6 @@
 package cue
 
 import (
-	"encoding/base64"
 	"encoding/json"
 	"math/big"
 	"slices"
@@ -36,6 +35,8 @@ const (
 	unset
 	absent
 	tooLarge
+	// isBytesValue is refused, since it is nearly always a string in the wrong quotes.
+	isBytesValue
 )
 
 // exporter turns the result of one evaluation into data.
@@ -96,8 +97,7 @@ func (x *exporter) value(v cue.Value) any {
 	case cue.NullKind:
 		return nil
 	case cue.BytesKind:
-		raw, _ := v.Bytes()
-		return base64.StdEncoding.EncodeToString(raw)
+		return x.fail(v, isBytesValue, nil)
 	case cue.IntKind, cue.FloatKind:
 		text, _ := v.MarshalJSON()
 		if number, ok := decimal(string(text)); ok {

@@ -1,6 +1,7 @@
 package cue
 
 import (
+	"bytes"
 	"regexp"
 	"slices"
 	"strconv"
@@ -112,7 +113,8 @@ func (u *unit) checkUse(f *File, read use) diag.List {
 			WithHelp("move this into the instance, or into a struct that is unified with it")}
 	case read.labels[0] == "vars" && name != "vars" && f.role == InCluster:
 		u.refuse(f, read.ident)
-		return diag.List{diag.Errorf(diag.UnknownReference, read.At, "vars may refer only to vars, not to %s", name)}
+		return diag.List{diag.Errorf(diag.UnknownReference, read.At, "vars may refer only to vars, not to %s", name).
+			WithHelp("vars are plain data: to share this, give it a name that starts with _, at the top of a file")}
 	case f.role == InModule && read.labels[0] == "options" && name == "needs":
 		u.refuse(f, read.ident)
 		return diag.List{diag.Errorf(diag.UnknownReference, read.At, "an option's type or default cannot read needs").
@@ -197,6 +199,8 @@ func (u *unit) undeclared(f *File, free freeName) diag.Diagnostic {
 			WithHelp("declare an option, and set it from vars in the instance")
 	case f.role == InCluster && name == "options":
 		return d.WithHelp("only a module can read options; in an instance, name the field itself")
+	case (name == "list" || name == "map") && bytes.HasPrefix(f.text[start:], []byte(name+"(")):
+		return diag.Errorf(diag.UnknownReference, at, "CUE has no type %s(…)", name).WithHelp("write [...string] for a list, and {[string]: string} for a map")
 	case packages[name] != "" && word != name:
 		return d.WithHelp("add `import %q` at the top of the file", packages[name])
 	case name == "yes" || name == "no" || name == "True" || name == "False":
@@ -212,7 +216,7 @@ func (u *unit) undeclared(f *File, free freeName) diag.Diagnostic {
 		return d.WithHelp("did you mean %s?", aliases[name])
 	}
 	if !regular(free.ident) || word == "" {
-		return d
+		return d.WithHelp("declare it at the top of a file")
 	}
 	u.refuseWithin(f, start, start+len(word))
 	d.Fixes = []diag.Fix{{Range: diag.Range{File: f.name, Start: at.Start, End: f.position(start + len(word))}, Text: strconv.Quote(word)}}

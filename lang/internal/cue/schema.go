@@ -66,7 +66,10 @@ func (s *schema) evaluate(p *program, scope model.Scope, _ *model.Pending) outco
 	for _, f := range x.failures {
 		// What is unset may be so only because something else is wrong.
 		if f.kind == fatal || x.errors == 0 {
-			result.problems = append(result.problems, s.explain(p, f, values, scope))
+			problem := s.explain(p, f, values, scope)
+			if !slices.ContainsFunc(result.problems, func(other model.Problem) bool { return other.Message == problem.Message }) {
+				result.problems = append(result.problems, problem)
+			}
 		}
 	}
 	return result
@@ -122,6 +125,13 @@ func (s *schema) explain(p *program, f failure, values map[string]any, scope mod
 	if f.err != nil {
 		path, message = deepest(f)
 	}
+	// All that lies inside an unknown field is refused too, and is the same mistake.
+	for len(path) > 1 && strings.Contains(message, "field not allowed") {
+		if _, declared := s.valueAt(p, path[:len(path)-1]); declared {
+			break
+		}
+		path = path[:len(path)-1]
+	}
 	name := model.PathText(path...)
 	given, isGiven := model.Lookup(values, path...)
 	declared, isDeclared := s.valueAt(p, path)
@@ -129,7 +139,10 @@ func (s *schema) explain(p *program, f failure, values map[string]any, scope mod
 	switch {
 	case f.kind == absent || f.kind == unset:
 		d := diag.Errorf(diag.MissingField, diag.Range{}, "the %s %s is required", s.noun, name).
-			WithHelp("set %s to %s", name, typeWords(field.Type))
+			WithHelp("set %s to %s%s", name, typeWords(field.Type), gist(field))
+		if !field.At.Builtin() && strings.Contains(field.Type, " | ") && field.Choices == nil {
+			d.Help += ", or mark a default with * where it is declared"
+		}
 		if field.At.File != "" {
 			d = d.WithRelated(field.At, "it is declared here")
 		}
@@ -160,11 +173,26 @@ func (s *schema) explain(p *program, f failure, values map[string]any, scope mod
 		d.Message = name + ": " + message
 	default:
 		d = model.WithQuoting(d, path, given, declared.IncompleteKind()&cue.StringKind != 0, declared.IncompleteKind()&(cue.NumberKind|cue.BoolKind) != 0)
+		if d.Fixes == nil || d.Help == "put it in quotes" {
+			d.Help += gist(field)
+		}
 	}
 	if field.At.File != "" {
 		d = d.WithRelated(field.At, "it is declared here")
 	}
 	return model.Problem{Diagnostic: d, Path: path}
+}
+
+// gist gives the first sentence of a field's comment, to follow some advice.
+func gist(field model.Field) string {
+	sentence, _, _ := strings.Cut(field.Doc+" ", ". ")
+	if sentence = strings.TrimSpace(sentence); sentence == "" {
+		return ""
+	}
+	if first, _, _ := strings.Cut(sentence, " "); slices.Contains(strings.Fields("A An The How What Which Where Whether When Who More"), first) {
+		sentence = strings.ToLower(first) + sentence[len(first):]
+	}
+	return " (" + sentence + ")"
 }
 
 // deepest looks into a failed disjunction. If all that got past the surface

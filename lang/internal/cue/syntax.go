@@ -1,6 +1,7 @@
 package cue
 
 import (
+	"bytes"
 	"regexp"
 	"strconv"
 	"strings"
@@ -12,19 +13,25 @@ import (
 )
 
 // habit is a way of writing that people bring from YAML, HCL or JSON. It is
-// recognised by the line that the parser stopped at. $1 and $2 are its groups.
+// recognised by the line that the parser stopped at. $1 and $2 are its groups,
+// of which the first is the place of the mistake.
 type habit struct{ line, message, help string }
+
+const setWithEquals = `(?:^|[{:,])\s*(\w+)\s*=\s`
 
 func habits() []habit {
 	return []habit{
-		{`^\s*#( |$)`, `a comment starts with //, not #`, `write // in place of #`},
-		{`/\*`, `CUE has no /* */ comments`, `start each line with //`},
-		{`[“”]`, `these are typographic quotes`, `replace them with "`},
+		{`^\s*(#)(?: |$)`, `a comment starts with //, not #`, `write // in place of #`},
+		{`(/\*)`, `CUE has no /* */ comments`, `start each line with //`},
+		{`([“”])`, `these are typographic quotes`, `replace them with "`},
+		{`^(?:[^"]*[\s{])?(([A-Za-z_]\w*)\.([A-Za-z_]\w*)):(?:\s|$)`, `a field's name cannot be a path`, `write $2: $3: … for a field inside a field, or "$1": for one name`},
 		{`^(?:[^"]*[\s{])?([A-Za-z_]\w*(?:[-./]\w+)+):(?:\s|$)`, `the name $1 needs quotes`, `write "$1":`},
 		{`^(?:[^"]*[\s{])?(\d\w*):(?:\s|$)`, `the name $1 needs quotes`, `write "$1":`},
-		{`^\s*(\w+)\s*=\s`, `CUE sets a field with ":", not "="`, `write $1: …`},
+		{setWithEquals, `CUE sets a field with ":", not "="`, `write $1: …`},
+		{`^\s*(\w+)\s+("[^"]*")(?:\s+"[^"]*")*\s*{`, `CUE has no blocks: each name ends in ":"`, `write $1: $2: … {, or move this to a file whose name ends in .hcl`},
+		{`^[^"]*\s(\?)\s.*:`, `CUE has no "? :" operator`, `write [if condition {a}, b][0], or set the field under if`},
 		{`^\s*(\w+)\s*{`, `a ":" is missing after $1`, `write $1: {`},
-		{`^\s*- `, `CUE has no "-" lists`, `write [a, b]`},
+		{`^\s*(-) `, `CUE has no "-" lists`, `write [a, b]`},
 		{`:\s+(\d[\d.]*[A-Za-z]+|\d+\.\d+\.[\w.-]+|/[\w./-]*|[\w./-]+:[\w./-]+)\s*[,}]?\s*$`, `$1 is text, so it needs quotes`, `write "$1"`},
 	}
 }
@@ -32,7 +39,15 @@ func habits() []habit {
 func (f *File) syntaxError(err errors.Error) diag.Diagnostic {
 	at, message := f.rangeFrom(err.Position().Offset()), messageOf(err)
 	line, _, _ := strings.Cut(string(f.text[f.lines[at.Start.Line-1]:]), "\n")
-	switch {
+	switch marker := regexp.MustCompile(`(?m)^<{7} `).FindIndex(f.text); {
+	case marker != nil:
+		return diag.Errorf(diag.Syntax, f.rangeFrom(marker[0]), "this is the marker of a merge conflict").
+			WithHelp("keep one side of the conflict, and remove the markers")
+	case strings.Contains(message, "escape sequence"):
+		at = f.rangeFrom(max(bytes.LastIndexByte(f.text[:min(err.Position().Offset()+1, len(f.text))], '\\'), f.lines[at.Start.Line-1]))
+		return diag.Errorf(diag.Syntax, at, "this is not an escape sequence").WithHelp(`write \\ for a backslash, or put the string in #"…"#`)
+	case strings.Contains(message, "expected 'EOF', found '}'"):
+		return diag.Errorf(diag.Syntax, at, `this "}" closes nothing`).WithHelp(`remove it, or add the "{" that is missing above`)
 	case strings.Contains(message, "nesting"):
 		return tooDeep(at)
 	case strings.Contains(message, "not terminated"):
@@ -41,6 +56,12 @@ func (f *File) syntaxError(err errors.Error) diag.Diagnostic {
 		if open, ok := f.unclosed(); ok {
 			return diag.Errorf(diag.Syntax, f.rangeFrom(open), "this %q is never closed", string(f.text[open])).
 				WithHelp("add the bracket that closes it")
+		}
+	}
+	// The parser takes `name = value` for an alias, and stops only at what follows it.
+	if before := bytes.TrimRight(f.text[:f.lines[at.Start.Line-1]], " \t\n"); strings.Contains(message, "expected label") {
+		if above := before[bytes.LastIndexByte(before, '\n')+1:]; regexp.MustCompile(`^\s*\w+\s*=\s`).Match(above) {
+			at, line = f.rangeFrom(len(before)), string(above)
 		}
 	}
 	for _, h := range habits() {
@@ -52,13 +73,15 @@ func (f *File) syntaxError(err errors.Error) diag.Diagnostic {
 		if len(groups) > 2 && groups[3] > groups[2] && strings.Contains(h.message, "needs quotes") {
 			start, word := f.lines[at.Start.Line-1], line[groups[2]:groups[3]]
 			if model.Sensitive(strings.FieldsFunc(line[:groups[2]], func(r rune) bool { return strings.ContainsRune(": \t{\"", r) })) {
-				return diag.Errorf(diag.Syntax, f.rangeFrom(start+groups[2]), "this is text, so it needs quotes")
+				return diag.Errorf(diag.Syntax, f.rangeFrom(start+groups[2]), "this is text, so it needs quotes").WithHelp("put it in double quotes")
 			}
 			at = diag.Range{File: f.name, Start: f.position(start + groups[2]), End: f.position(start + groups[3])}
 			d := diag.Errorf(diag.Syntax, at, "%s", pattern.ExpandString(nil, h.message, line, groups))
 			d.Fixes = []diag.Fix{{Range: at, Text: strconv.Quote(word)}}
 			return d.WithHelp("%s", pattern.ExpandString(nil, h.help, line, groups))
 		}
+		start := f.lines[at.Start.Line-1]
+		at = diag.Range{File: f.name, Start: f.position(start + groups[2]), End: f.position(start + groups[3])}
 		return diag.Errorf(diag.Syntax, at, "%s", pattern.ExpandString(nil, h.message, line, groups)).
 			WithHelp("%s", pattern.ExpandString(nil, h.help, line, groups))
 	}
@@ -67,9 +90,10 @@ func (f *File) syntaxError(err errors.Error) diag.Diagnostic {
 	message = strings.NewReplacer("'EOF'", "the end of the file", "'IDENT'", "the name", "'INT'", "the number", "'newline'", "the end of the line").Replace(message)
 	d := diag.Errorf(diag.Syntax, at, "%s", message)
 	if strings.Contains(message, "missing ','") {
+		d.Message = "a comma is missing before this"
 		return d.WithHelp("separate the items of a list, and fields on one line, with commas")
 	}
-	return d
+	return d.WithHelp("a field is written name: value; look at this line and the one above it")
 }
 
 // unclosed finds the last bracket that is still open at the end of the file.

@@ -27,6 +27,14 @@ type Value struct {
 	in       encoder
 }
 
+// NoStruct reports whether the value is known to be something other than a struct.
+func (v *Value) NoStruct() bool {
+	if v.isDirect {
+		return slices.Contains([]string{"a string", "a number", "a boolean", "a list"}, model.Kind(v.direct))
+	}
+	return v.value.Kind()&^(cue.StructKind|cue.NullKind) != 0
+}
+
 // Eval unifies the value with what HCL gives, which may be nil. The scope has app and needs for an instance.
 func (v *Value) Eval(scope model.Scope, given *model.Node) (any, diag.List) {
 	if !v.isDirect {
@@ -59,7 +67,13 @@ func (v *Value) unify(scope model.Scope, given *model.Node) (any, diag.List) {
 	}
 	var problems diag.List
 	_, waits := v.waiting(scope)
+	var list []string
 	for _, f := range x.failures {
+		// Two lists are one mistake, however many of their items differ.
+		if n := len(problems); n > 0 && problems[n-1].Help == model.ListsDoNotAppend && list != nil && slices.Equal(list, model.ListAround(f.path)) {
+			continue
+		}
+		list = model.ListAround(f.path)
 		node, steps := given.Find(f.path...)
 		switch {
 		case f.kind == fatal && node != nil && steps == len(f.path) && (node.Fields == nil || strings.Contains(textOf(f.err), "not allowed")):
@@ -178,7 +192,9 @@ func (v *Value) refusal(f failure, given *model.Node, scope model.Scope) diag.Di
 	d := explainer{v.unit, scope, v.path}.explain(f)
 	if s, ok := v.unit.siteOf(declared); ok && d.Code == diag.Conflict {
 		kind, _, choices := typeOf(s)
-		d = model.Mismatch(path, given.Data(), typeWords(kind), choices).WithRelated(s.place().Value, "the constraint")
+		if d = model.Mismatch(path, given.Data(), typeWords(kind), choices).WithRelated(s.place().Value, "the constraint"); d.Fixes == nil {
+			d.Help = obeyConstraint
+		}
 	}
 	if d.Range = given.Value; d.Code == diag.UnknownField {
 		d.Range = given.Key

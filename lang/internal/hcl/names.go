@@ -107,6 +107,8 @@ func (p *program) misplaced(root string, names []string) string {
 		return "each has a value only in a block that has for_each"
 	case !slices.Contains(instanceNames(), root) && !slices.Contains(fulfilmentNames(), root):
 		return ""
+	case p.cluster && root == "need" && slices.Contains(names, "needs"):
+		return "did you mean needs?"
 	case p.cluster && !slices.Contains(instanceNames(), root):
 		return root + " is for modules; a cluster file reads vars, and in an instance app and needs"
 	case p.cluster && len(names) == 1:

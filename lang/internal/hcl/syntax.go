@@ -4,6 +4,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/hashicorp/hcl/v2"
 
@@ -44,7 +45,7 @@ func habits() []habit {
 		{"Missing attribute separator", `=\s*(\d[\d.]*[A-Za-z]+)\s*[,}]?`, `this value is text, so it needs quotes`, `put it in double quotes, as in "5Gi"`},
 		{"Missing item separator", ``, `a comma is missing before this`, `separate the items of a list with commas, and close it with "]"`},
 		{"Missing key/value separator", `^\s*([\w-]+)\s*{`, `an object cannot hold a block`, `write $1 = { … }`},
-		{"Invalid expression", `^\s*([\w-]+)\s*=\s*$`, `$1 has no value`, `write the value after "=", on the same line`},
+		{"Invalid expression", `^\s*([\w-]+)\s*=\s*$`, `$1 has no value`, `write the value after "=", on the same line; a list is [a, b]`},
 	}
 }
 
@@ -62,6 +63,10 @@ func (s *source) syntaxError(problems hcl.Diagnostics) diag.Diagnostic {
 		}
 		pattern := regexp.MustCompile(h.line)
 		if groups := pattern.FindStringSubmatchIndex(line); groups != nil {
+			if strings.Contains(h.message, "needs quotes") {
+				at.Start.Column, at.End = utf8.RuneCountInString(line[:groups[2]])+1, at.Start
+				at.End.Column = utf8.RuneCountInString(line[:groups[3]]) + 1
+			}
 			return diag.Errorf(diag.Syntax, at, "%s", pattern.ExpandString(nil, h.message, line, groups)).
 				WithHelp("%s", pattern.ExpandString(nil, h.help, line, groups))
 		}
