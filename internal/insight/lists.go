@@ -127,8 +127,8 @@ type Provider struct {
 func (m *Model) Providers() []Provider {
 	providers := []Provider{}
 	for _, address := range m.providers() {
-		p := Provider{ID: id(NodeProvider, address), Provider: address, Serves: addresses(m.servedBy[address]), Live: m.ofApp[address.Instance]}
-		if app := m.apps[address.Instance]; app != nil {
+		p := Provider{ID: id(NodeProvider, address), Provider: address, Serves: addresses(m.servedBy[address]), Live: m.unfocused().ofApp[address.Instance]}
+		if app := m.unfocused().apps[address.Instance]; app != nil {
 			p.Namespace, p.Contracts = app.Namespace, slices.DeleteFunc(slices.Clone(app.Provides), givenByRuntime)
 		}
 		for _, b := range m.servedBy[address] {
@@ -293,7 +293,7 @@ func (m *Model) alternatives(b *object.Binding) []Alternative {
 	if givenByRuntime(b.Contract) {
 		return all
 	}
-	others := m.providersOf[b.Contract]
+	others := m.unfocused().providersOf[b.Contract]
 	for _, instance := range others[:min(len(others), mostUnlisted)] {
 		if !slices.ContainsFunc(b.Candidates, func(c object.Candidate) bool { return c.Provider.Instance == instance }) {
 			all = append(all, Alternative{Provider: object.Provider{Instance: instance}, Verdict: Unlisted})

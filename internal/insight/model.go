@@ -139,7 +139,7 @@ func (m *Model) needHealth(b *object.Binding) runtime.Health {
 		return ""
 	}
 	health := m.stateOf(m.objectsFor[b.Need]).Health
-	if provider := m.ofApp[b.Provider.Instance]; provider != nil && worse(provider.Health, health) {
+	if provider := m.unfocused().ofApp[b.Provider.Instance]; provider != nil && worse(provider.Health, health) {
 		health = provider.Health
 	}
 	for _, child := range m.children[b.Need] {
@@ -151,7 +151,7 @@ func (m *Model) needHealth(b *object.Binding) runtime.Health {
 }
 
 func (m *Model) appHealth(instance object.Instance) runtime.Health {
-	if state := m.ofApp[instance]; state != nil {
+	if state := m.unfocused().ofApp[instance]; state != nil {
 		return state.Health
 	}
 	return ""

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"reflect"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -140,6 +141,21 @@ func TestAConfinedViewerSeesNothingOfAnother(t *testing.T) {
 	}
 	if !reflect.DeepEqual(m.Needs(), troubledTeams(t).Needs()) {
 		t.Error("narrowing changed the whole model")
+	}
+}
+
+func TestAFocusHidesNoTroubleOfItsProviders(t *testing.T) {
+	const need = "apps.workload.shop.needs.service.api"
+	m := troubledTeams(t).Focus("shop")
+	needs := m.Needs()
+	if i := slices.IndexFunc(needs, func(n Need) bool { return n.Need.String() == need }); needs[i].Health != runtime.HealthFailed {
+		t.Errorf("%s is %s", need, needs[i].Health)
+	}
+	if x, err := m.Explain(need); !strings.Contains(fmt.Sprint(x), "CrashLoopBackOff") {
+		t.Errorf("got %v, %v", x, err)
+	}
+	if _, err := troubledTeams(t).Confine("shop").Focus("shop").Explain("apps.workload.theirapi"); err == nil {
+		t.Error("a focus undid the confinement")
 	}
 }
 

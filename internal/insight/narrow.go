@@ -19,6 +19,14 @@ func (m *Model) Focus(namespaces ...string) *Model { return m.narrow(namespaces,
 // No source line is quoted, since a file holds many apps.
 func (m *Model) Confine(namespaces ...string) *Model { return m.narrow(namespaces, true) }
 
+// unfocused undoes Focus, but never Confine: a provider or a cause may be in any namespace.
+func (m *Model) unfocused() *Model {
+	for last := len(m.sieves) - 1; last >= 0 && !m.sieves[last].strict; last-- {
+		m = m.sieves[last].from
+	}
+	return m
+}
+
 // Namespaces lists the namespaces that the model has anything in, in order.
 func (m *Model) Namespaces() []string {
 	var all []string

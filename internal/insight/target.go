@@ -26,10 +26,7 @@ func (e *UnknownTargetError) Error() string {
 // Explain tells why an instance, need, provider, object or single value is as
 // it is. Its only error is an *UnknownTargetError.
 func (m *Model) Explain(target string) (Explanation, error) {
-	if m.narrowed && !m.confined {
-		// A cause may lie in any namespace.
-		return m.sieves[0].from.Explain(target)
-	}
+	m = m.unfocused()
 	e := explainer{Model: m, told: map[object.Ref]bool{}}
 	if reason, ok := e.address(target); ok {
 		return reason, nil

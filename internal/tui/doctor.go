@@ -1,6 +1,8 @@
 package tui
 
 import (
+	"slices"
+
 	"podc.dev/podc/internal/insight"
 	"podc.dev/podc/internal/report"
 )
@@ -18,7 +20,11 @@ func (s scene) diagnosis() (p page) {
 	case s.doctor.err != nil:
 		p.rows = s.text(line{say(report.Red, "✗ the doctor could not look: "), plain(s.doctor.err.Error())})
 	default:
-		lines := printed(func(out report.Printer) error { return out.Diagnosis(s.doctor.diagnosis) })
+		gravest, order := s.doctor.diagnosis, []insight.Grade{insight.Fail, insight.Warning, insight.Pass}
+		gravest.Checks = slices.SortedStableFunc(slices.Values(gravest.Checks), func(a, b insight.Check) int {
+			return slices.Index(order, a.Status) - slices.Index(order, b.Status)
+		})
+		lines := printed(func(out report.Printer) error { return out.Diagnosis(gravest) })
 		// The command ends with its totals, after a gap. A screen starts with them.
 		p.head, p.rows = []line{lines[len(lines)-1], nil}, s.text(lines[:max(len(lines)-2, 0)]...)
 	}

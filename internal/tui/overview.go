@@ -7,6 +7,7 @@ import (
 
 	"podc.dev/podc/internal/insight"
 	"podc.dev/podc/internal/report"
+	"podc.dev/podc/object"
 	"podc.dev/podc/runtime"
 )
 
@@ -86,10 +87,15 @@ func remarks(app insight.App) (l line) {
 	for _, s := range outOfStep(*app.Live, 0) {
 		l = append(l, s, spaces(2))
 	}
-	if app.Live.Message != "" {
-		l = append(l, plain(app.Live.Message))
+	// A message starts with the refs that lead to the reason, which would leave no room for it.
+	reason := app.Live.Message
+	for {
+		lead, rest, found := strings.Cut(reason, ": ")
+		if _, err := object.ParseRef(lead); !found || err != nil {
+			return append(l, plain(reason))
+		}
+		reason = rest
 	}
-	return l
 }
 
 // mosaic has a tile for each app, by address. Where they do not fit, a tile stands for several, and shows the worst.
