@@ -79,8 +79,6 @@ declare namespace Api {
     contract: string;
     provider: string;
     chosenBy: string;
-    chosenAt?: Range;
-    options: { [name: string]: Json } | null;
     facts: { [name: string]: Json };
     blocking: boolean;
     stateful: boolean;

@@ -23,8 +23,6 @@ export class Feed {
   /** By id. @type {Map<string, Api.Operation>} */
   operations = new Map();
 
-  /** The next tree, shown once its apps have come. @type {Estate | undefined} */
-  #arriving;
   #changed;
 
   /** @param {() => void} changed */
@@ -57,17 +55,15 @@ export class Feed {
   /** @param {AbortSignal} signal */
   async #listen(signal) {
     this.capabilities = /** @type {Api.Capabilities} */ (await get("capabilities"));
-    let first = true;
     for await (const { name, data } of events("stream?objects=false", signal)) {
-      if (first) this.operations = new Map();
-      [first, this.line, this.failure] = [false, "live", undefined];
-      this.#take(name, data);
+      await this.#take(name, data);
+      if (name === "graph") [this.line, this.failure] = ["live", undefined];
       this.#changed();
     }
   }
 
   /** @param {string} name @param {unknown} data */
-  #take(name, data) {
+  async #take(name, data) {
     // Asking the doctor is itself an operation, so those must not count as a reason to ask again.
     if (name !== "operations") this.changes++;
     switch (name) {
@@ -75,14 +71,12 @@ export class Feed {
         this.summary = /** @type {Api.Summary} */ (data);
         break;
       case "graph":
-        this.#arriving = new Estate(/** @type {Api.Graph} */ (data));
-        break;
+        return this.#startOver(/** @type {Api.Graph} */ (data));
       case "apps":
-        this.estate = this.#arriving;
         for (const app of /** @type {Api.App[]} */ (data)) this.estate?.apps.set(app.id, app);
         break;
       case "nodes":
-        for (const node of /** @type {Api.Node[]} */ (data)) this.#arriving?.nodes.set(node.id, node);
+        for (const node of /** @type {Api.Node[]} */ (data)) this.estate?.nodes.set(node.id, node);
         break;
       case "operations": {
         const { changed, removed } = /** @type {{ changed: Api.Operation[], removed: string[] }} */ (data);
@@ -90,5 +84,13 @@ export class Feed {
         for (const operation of changed) this.operations.set(operation.id, operation);
       }
     }
+  }
+
+  /** Later events tell only what has changed since this graph, so they wait for the lists. @param {Api.Graph} graph */
+  async #startOver(graph) {
+    const [apps, operations] = await Promise.all([get("apps"), this.summary?.operations ? get("operations?all=true") : []]);
+    this.estate = new Estate(graph);
+    for (const app of /** @type {Api.App[]} */ (apps)) this.estate.apps.set(app.id, app);
+    this.operations = new Map(/** @type {Api.Operation[]} */ (operations).map((operation) => [operation.id, operation]));
   }
 }

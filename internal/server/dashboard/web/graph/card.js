@@ -17,7 +17,7 @@ const [headHeight, rowHeight, footHeight, padding, mostNamed] = [50, 24, 24, 12,
 /** The room that a shared card gives its members: a line each if they are few, or else a square each. @param {Card} card */
 function membersOf({ members: { length } }) {
   if (length <= mostNamed) return { height: length > 1 ? length * rowHeight + padding / 2 : 0, across: 0 };
-  const across = Math.max(13, Math.ceil(Math.sqrt(length * 1.6)));
+  const across = Math.max(length > 32 ? 24 : 16, Math.ceil(Math.sqrt(length * 1.6)));
   const pitch = (boxWidth - 2 * padding) / across;
   return { height: Math.ceil(Math.ceil(length / across) * pitch) + padding, across };
 }
@@ -61,7 +61,7 @@ export function cardContent(estate, card, cards, found) {
 /** @param {Card | undefined} card */
 function nameOf(card) {
   const { members = [] } = card ?? {};
-  return members.length > 1 ? count(members.length, "app") : members[0]?.label.replace(/^impl\.[^.]*\./, "");
+  return members.length > 1 ? count(members.length, members[0]?.kind === "provider" ? "provider" : "app") : members[0]?.label.replace(/^impl\.[^.]*\./, "");
 }
 
 /** @param {Card} card @param {Api.App[]} apps */
@@ -75,7 +75,7 @@ function head(card, apps) {
   const modules = [...new Set(apps.map((app) => moduleOf(app.instance)))];
   const [{ tone, count: n } = { tone: standing(undefined).tone, count: 0 }] = census(apps);
   return h("div.head", {},
-    h("b", {}, nameOf(card)),
-    h("small", {}, troubled(tone) && h("em", { class: tone }, `${number(n)} ${toneNames[tone]} · `), modules.length > 2 ? count(modules.length, "module") : modules.join(", ")),
+    h("b", {}, modules.length > 2 ? count(modules.length, "module") : modules.join(", ") || "built in"),
+    h("small", {}, nameOf(card), troubled(tone) && [" · ", h("em", { class: tone }, `${number(n)} ${toneNames[tone]}`)]),
     mark(tone));
 }

@@ -2,9 +2,10 @@
 //
 // 1. A search drops the lines that close a cycle. They are drawn, from right to left, but place nothing.
 // 2. A box goes one column to the right of the last that leads to it. The boxes that nothing leads to are
-//    dealt over as many columns as suit a wide screen.
+//    dealt over as many columns as let the whole be drawn largest on a wide screen.
 // 3. Lines that cross a column on their way to one box share a lane in it, which takes room as a box does.
-// 4. Sweeps to and fro move each box and lane towards the mean of what it is joined to, keeping them apart.
+// 4. Sweeps to and fro move each box and lane towards the mean of what it is joined to, keeping them apart,
+//    and within the height of the tallest column.
 
 /** @typedef {{ id: string, height: number, ports: { y: number, to: string }[] }} Box */
 /** @typedef {{ column: number, y: number, height: number, lane: boolean, ties: { other: Slot, offset: number }[] }} Slot */
@@ -14,11 +15,20 @@
 export const boxWidth = 232;
 /** How far below a box's top the lines arrive. */
 export const inlet = 25;
-const [columnGap, boxGap, laneGap, margin, sweeps, aspect] = [104, 22, 9, 44, 12, 1.9];
+const [leastGap, greatestGap, boxGap, laneGap, margin] = [88, 260, 20, 9, 36];
+const [aspect, mostSpread, sweeps] = [2, 6, 12];
 
 /** @param {Box[]} boxes @returns {Layout} */
 export function layOut(boxes) {
-  const columnOf = columns(boxes);
+  /** @param {Layout} layout */
+  const extent = ({ width, height }) => Math.max(width, aspect * height);
+  // Another column makes lines harder to follow, so it has to gain something.
+  return Array.from({ length: mostSpread }, (_, index) => place(boxes, columns(boxes, index + 1)))
+    .reduce((best, other) => (extent(other) < 0.85 * extent(best) && extent(best) > 1400 ? other : best));
+}
+
+/** @param {Box[]} boxes @param {Map<string, number>} columnOf @returns {Layout} */
+function place(boxes, columnOf) {
   /** @type {Map<string, Slot>} */
   const slots = new Map();
   /** @param {string} key @param {number} column @param {number} [height] */
@@ -48,30 +58,33 @@ export function layOut(boxes) {
 
   const all = [...slots.values()];
   const stacks = Array.from({ length: Math.max(0, ...columnOf.values()) + 1 }, (_, column) => all.filter((its) => its.column === column));
-  for (const stack of stacks) settle(stack, () => 0);
+  for (const stack of stacks) settle(stack, () => 0, 0);
+  const bottom = () => Math.max(0, ...all.map(({ y, height }) => y + height));
+  const room = bottom();
   for (let sweep = 0; sweep < sweeps; sweep++) {
     for (const stack of sweep % 2 ? stacks.toReversed() : stacks) {
-      // A box that is joined to nothing sinks to the bottom.
-      const bottom = Math.max(...stack.filter(({ ties }) => ties.length > 0).map(({ y, height }) => y + height), 0);
-      settle(stack, ({ ties }) => (ties.length ? ties.reduce((sum, { other, offset }) => sum + other.y + offset, 0) / ties.length : bottom));
+      // A box that is joined to nothing sinks.
+      settle(stack, ({ ties }) => (ties.length ? ties.reduce((sum, { other, offset }) => sum + other.y + offset, 0) / ties.length : room), room);
     }
   }
-  const top = Math.min(...all.map(({ y }) => y));
-  for (const its of all) its.y = Math.round(its.y - top) + margin;
+  for (const its of all) its.y = Math.round(its.y) + margin;
 
+  // Width that a wide screen would leave unused goes between the columns.
+  const spare = (0.8 * aspect * bottom() - stacks.length * boxWidth) / Math.max(stacks.length - 1, 1);
+  const gap = Math.round(Math.min(Math.max(spare, leastGap), greatestGap));
   return {
-    width: left(stacks.length) - columnGap + margin,
-    height: Math.max(0, ...all.map(({ y, height }) => y + height)) + margin,
-    places: new Map(boxes.map(({ id }) => [id, { x: left(slot(id, 0).column), y: slot(id, 0).y }])),
-    lines: routes.map(({ stops, forward, ...line }) => ({ ...line, path: path(stops, forward) })),
+    width: left(stacks.length, gap) - gap + margin,
+    height: bottom() + margin,
+    places: new Map(boxes.map(({ id }) => [id, { x: left(slot(id, 0).column, gap), y: slot(id, 0).y }])),
+    lines: routes.map(({ stops, forward, ...line }) => ({ ...line, path: path(stops, forward, gap) })),
   };
 }
 
-/** @param {number} column */
-const left = (column) => margin + column * (boxWidth + columnGap);
+/** @param {number} column @param {number} gap */
+const left = (column, gap) => margin + column * (boxWidth + gap);
 
-/** @param {Box[]} boxes */
-function columns(boxes) {
+/** @param {Box[]} boxes @param {number} spread over how many columns to deal those that nothing leads to */
+function columns(boxes, spread) {
   const next = new Map(boxes.map(({ id, ports }) => [id, ports.map(({ to }) => to)]));
   const targets = new Set([...next.values()].flat());
   const sources = boxes.filter(({ id }) => !targets.has(id));
@@ -95,10 +108,8 @@ function columns(boxes) {
     }
   });
 
-  const deepest = Math.max(0, ...depth.values());
   const tall = sources.reduce((sum, { height }) => sum + height + boxGap, 0);
-  let count = 1;
-  while (count < sources.length && (aspect * tall) / count > left(count + 1 + deepest) + boxWidth) count++;
+  const count = Math.max(1, Math.min(spread, sources.length));
   for (const [id, column] of depth) depth.set(id, column + count - 1);
   // Those with the fewest lines go furthest left.
   let filled = 0;
@@ -112,9 +123,9 @@ function columns(boxes) {
 /**
  * Puts a column's slots as near as can be to where they want to be. Neighbours that would overlap move
  * as one block, to the mean of their wishes.
- * @param {Slot[]} stack @param {(slot: Slot) => number} wish
+ * @param {Slot[]} stack @param {(slot: Slot) => number} wish @param {number} room
  */
-function settle(stack, wish) {
+function settle(stack, wish, room) {
   const wishes = stack.map((slot) => ({ slot, y: wish(slot), above: 0 })).sort((a, b) => a.y + a.slot.height / 2 - b.y - b.slot.height / 2);
   /** @type {{ sum: number, count: number }[]} */
   const blocks = [];
@@ -128,18 +139,19 @@ function settle(stack, wish) {
     }
     blocks.push(block);
   });
+  const slack = room - Math.max(...wishes.map(({ slot, above }) => above + slot.height));
   for (const { sum, count } of blocks) {
-    for (const { slot, above } of wishes.splice(0, count)) slot.y = sum / count + above;
+    for (const { slot, above } of wishes.splice(0, count)) slot.y = Math.max(0, Math.min(sum / count, slack)) + above;
   }
 }
 
-/** @param {{ slot: Slot, offset: number }[]} stops @param {boolean} forward */
-function path(stops, forward) {
+/** @param {{ slot: Slot, offset: number }[]} stops @param {boolean} forward @param {number} gap */
+function path(stops, forward, gap) {
   let [text, x, y, heading] = ["", 0, 0, 1];
   for (const { slot, offset } of stops) {
     const direction = slot.lane && !forward ? -1 : 1;
-    const [near, level] = [left(slot.column) + (direction < 0 ? boxWidth : 0), slot.y + offset];
-    const bend = direction === heading ? columnGap / 2 : margin;
+    const [near, level] = [left(slot.column, gap) + (direction < 0 ? boxWidth : 0), slot.y + offset];
+    const bend = direction === heading ? gap / 2 : margin;
     text += text ? `C${x + heading * bend} ${y} ${near - direction * bend} ${level} ${near} ${level}` : `M${near + boxWidth} ${level}`;
     [x, y, heading] = [near + direction * boxWidth, level, direction];
     if (slot.lane) text += `H${x}`;

@@ -43,7 +43,7 @@ export class Viewport {
     const element = this.#element;
     if (!element) return;
     const { width, height } = this.#size;
-    const largestFit = parseFloat(getComputedStyle(document.documentElement).fontSize) / 11;
+    const largestFit = parseFloat(getComputedStyle(document.documentElement).fontSize) / 10;
     const fitted = Math.min((element.offsetWidth - 2) / width, (element.offsetHeight - 2) / height, largestFit);
     this.#scale = this.#chosen ?? Math.max(fitted, leastFit);
     element.style.setProperty("--scale", String(this.#scale));

@@ -40,7 +40,7 @@ export function appPage(scene) {
       h("div.columns.even", {},
         h("div.stack", {},
           unready && panel("Why it is not ready", h("span.soft", {}, `${app.live?.ready} of ${count(app.objects, "object")} ready`), h("div.body", {}, reasons(estate, unready.children))),
-          drift(objects.data ?? []),
+          drift(objects.data ?? [], scene.summary.controller),
           app.needs.length > 0 && panel("Needs and their facts", null, awaited(needs, (all) => needCards(estate, app, all))),
           panel("Objects", h("span.soft", {}, number(app.objects)), awaited(objects, (all) => objectTable(app, all, route.query))),
           its.length > 0 && panel("Operations", null, operationRows(its))),
@@ -63,15 +63,19 @@ export function appPage(scene) {
   };
 }
 
-/** @param {Api.Resource[]} objects */
-function drift(objects) {
+/** @param {Api.Resource[]} objects @param {Api.Controller} [controller] */
+function drift(objects, controller) {
+  // While a controller leads, an apply is refused.
+  const mending = controller?.leader && !controller.suspension
+    ? h("span.soft", {}, controller.autonomy === "observe" ? "the controller mends it once that is approved." : "the controller mends it.")
+    : [command("podc apply"), h("span.soft", {}, "mends it.")];
   const drifted = objects.filter(({ live }) => live?.drifted);
   return drifted.length > 0 && panel("Drift", badge({ tone: "drift", word: count(drifted.length, "object") }),
     h("div.body", {},
       h("ul.plain", {},
         drifted.map(({ id, ref, live }) =>
           h("li", { key: id }, h("a", { href: link("explain", ref) }, h("code", {}, ref)), live?.health === "missing" ? " was deleted" : " was changed", " outside podc"))),
-      h("div.actions", {}, command("podc plan"), h("span.soft", {}, "shows each field, and"), command("podc apply"), h("span.soft", {}, "mends it."))));
+      h("div.actions", {}, command("podc plan"), h("span.soft", {}, "shows each field, and"), mending)));
 }
 
 /** @type {Record<string, string>} */

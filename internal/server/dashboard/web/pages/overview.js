@@ -20,7 +20,7 @@ import { noApps } from "./waiting.js";
 
 // Up to these counts an app gets a tile with its needs, or a line with its name. Beyond them it gets a square.
 const [mostTiles, mostNames] = [20, 120];
-const [mostListed, mostGroups] = [6, 12];
+const [mostListed, mostGroups] = [5, 12];
 
 /** @param {Scene} scene @returns {Page} */
 export function overviewPage(scene) {
@@ -32,8 +32,8 @@ export function overviewPage(scene) {
     view: h("div.page.overview", {},
       h("section.hero", {}, verdict(summary, apps), figures(scene)),
       h("div.columns", {},
-        h("div.stack", {}, wall(estate, apps), providers(estate)),
-        h("div.stack", {}, attention(scene, apps), controllerPanel(scene), activity(scene)))),
+        wall(estate, apps),
+        h("div.stack", {}, attention(scene, apps), controllerPanel(scene), providers(estate), activity(scene)))),
   };
 }
 
@@ -84,22 +84,38 @@ function wall(estate, apps) {
   if (apps.length <= mostTiles) return panel("Apps", legend, h("div.tiles", {}, apps.map((app) => tile(estate, app))));
   if (apps.length <= mostNames) return panel("Apps", legend, h("div.names", {}, apps.map(nameplate)));
   return panel("Apps", legend,
-    h("div.groups", {},
+    h("div.groups", { drawn: fitCells },
       groups(apps).map(([name, members]) =>
-        h("div.group", { key: name, style: { "--count": members.length } },
-          h("h3", {}, name, h("small", {}, number(members.length))),
+        h("div.group", { key: name },
+          h("h3", { title: name }, h("span", {}, name), h("small", {}, number(members.length))),
           cells(members, (app) => link("apps", app.instance))))));
 }
 
-/** By namespace if there are few, or else by module, with the small groups as one. @param {Api.App[]} apps */
+/** Gives the squares the largest side at which all are in view. @param {HTMLElement} element */
+function fitCells(element) {
+  const rem = parseFloat(getComputedStyle(document.documentElement).fontSize);
+  const fields = [...element.querySelectorAll(".cells")].map((field) => ({ width: field.clientWidth, squares: field.childElementCount }));
+  /** @param {number} side */
+  const height = (side) => fields.reduce((sum, { width, squares }) => sum + Math.max(Math.ceil(squares / Math.floor(width / side)) * side, 1.5 * rem) + 0.7 * rem, rem);
+  let side = Math.round(2.6 * rem);
+  while (side > 0.6 * rem && height(side) > element.clientHeight) side--;
+  element.style.setProperty("--fitted", `${side}px`);
+}
+
+/** The large namespaces if they hold most apps, or else the large modules, and then the rest as one. @param {Api.App[]} apps */
 function groups(apps) {
-  const spaces = groupBy(apps, (app) => app.namespace);
-  if (spaces.size > 1 && spaces.size <= 2 * mostGroups) return [...spaces].sort(([a], [b]) => a.localeCompare(b));
-  const modules = [...groupBy(apps, (app) => moduleOf(app.instance))].sort(([, a], [, b]) => b.length - a.length);
-  const large = modules.filter(([, members]) => members.length >= apps.length / 50).slice(0, mostGroups);
-  const rest = modules.slice(large.length).flatMap(([, members]) => members);
-  if (rest.length > 0) large.push([large.length > 0 ? "other modules" : "all modules", rest]);
-  return large;
+  /** @param {(app: Api.App) => string} keyOf */
+  const large = (keyOf) =>
+    [...groupBy(apps, keyOf)]
+      .filter(([, members]) => members.length >= apps.length / 50)
+      .sort(([, a], [, b]) => b.length - a.length)
+      .slice(0, mostGroups)
+      .sort(([a], [b]) => a.localeCompare(b));
+  const spaces = large((app) => app.namespace);
+  const chosen = spaces.length > 1 && spaces.flatMap(([, members]) => members).length > apps.length / 2 ? spaces : large((app) => moduleOf(app.instance));
+  const placed = new Set(chosen.flatMap(([, members]) => members));
+  if (placed.size < apps.length) chosen.push([placed.size > 0 ? "all others" : "all apps", apps.filter((app) => !placed.has(app))]);
+  return chosen;
 }
 
 /** @param {Api.App} app */
@@ -114,7 +130,7 @@ function tile(estate, app) {
   const objects = app.live && app.objects > 0 ? `${app.live.ready}/${count(app.objects, "object")}` : count(app.objects, "object");
   return h("a.tile", { key: app.id, class: tone, href: link("apps", app.instance) },
     h("header", {}, h("b", {}, app.name), mark(tone, word)),
-    h("p", {}, app.description || app.instance),
+    h("p", {}, troubleOf(app) || app.description || app.instance),
     h("div.chips", {},
       wires.slice(0, mostListed).map((wire) => h("span.chip", { class: toneOfNeed(estate, wire) }, estate.labelOf(wire).split(" › ").at(-1))),
       wires.length > mostListed && h("span.chip", {}, `+${wires.length - mostListed}`),
@@ -127,8 +143,8 @@ function providers(estate) {
   const all = estate.providers
     .flatMap(({ address }) => estate.app(address) ?? [])
     .map((app) => ({ app, consumers: estate.consumersOf(app.instance) }))
-    .sort((a, b) => b.consumers.length - a.consumers.length);
-  const widest = all[0]?.consumers.length || 1;
+    .sort((a, b) => worstFirst(toneOf(a.app), toneOf(b.app)) || b.consumers.length - a.consumers.length);
+  const widest = Math.max(1, ...all.map(({ consumers }) => consumers.length));
   return all.length > 0 && panel("Providers", h("a", { href: link("graph") }, "Graph"),
     h("div.providers", {},
       all.slice(0, mostGroups).map(({ app, consumers }) =>
@@ -136,7 +152,7 @@ function providers(estate) {
           mark(toneOf(app)),
           h("span.name", {}, h("b", {}, app.name), " ", h("span.soft", {}, app.provides.filter((name, _, all) => name !== "service" || all.length === 1).join(", "))),
           h("span.soft", {}, count(consumers.length, "app")),
-          h("div.track", {}, h("div", { style: { width: `${(100 * consumers.length) / widest}%` } }, shares(consumers)))))));
+          h("div.track", {}, h("div", { class: toneOf(app), style: { width: `${(100 * consumers.length) / widest}%` } }))))));
 }
 
 /** @param {Tone} tone @param {string} href @param {string} title @param {View} aside @param {View} text */
@@ -157,20 +173,19 @@ function attention({ estate, summary, answers }, apps) {
     ...(amiss.length > mostListed ? [h("a.more", { href: link("apps") }, `and ${count(amiss.length - mostListed, "more app")}`)] : []),
     ...checks.slice(0, 3).map((check) => entry(checkStandings[check.status].tone, link("doctor"), capital(check.name), "Doctor", capital(check.message))),
   ];
-  const calm = h("p.calm", {}, summary.live ? "Nothing. All is ready, and as the tree has it." : "Nothing is known until the cluster has been read.");
-  return panel("Needs attention", null, entries.length > 0 ? h("div.entries", {}, entries) : calm);
+  return entries.length > 0 && panel("Needs attention", null, h("div.entries", {}, entries));
 }
 
-/** What is amiss with an app, in a line. @param {Api.App} app */
+/** What is amiss with an app, in a line: the reason, without the refs that lead to it. @param {Api.App} app */
 export function troubleOf({ live }) {
-  if (live?.message && standing(live).tone !== "busy") return live.message;
+  if (live?.message && standing(live).tone !== "busy") return live.message.replace(/^\S+\/\S+: (\S+\/\S+: )+/, "");
   if (live?.drifted) return `${count(live.drifted, "object was", "objects were")} changed outside podc`;
   return live?.pending ? `${count(live.pending, "object waits", "objects wait")} to be applied` : "";
 }
 
 /** @param {Scene} scene */
 function activity({ operations, summary }) {
-  const latest = runs(operations).slice(0, 4);
+  const latest = runs(operations).slice(0, 3);
   const calm = h("p.calm", {}, summary.operations ? "Nothing is running, and no run has failed." : "They cannot be read at the moment.");
   return panel("Operations", h("a", { href: link("operations") }, "All"),
     latest.length === 0
