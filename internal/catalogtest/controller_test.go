@@ -67,11 +67,11 @@ func startController(n *node, workload string) server {
 	return s
 }
 
-// ask sends a request as the kubelet does, with the pod's address as its Host.
+// ask returns the status of a request to a port of the pod.
 func (n *node) ask(method, port, path string, header http.Header) int {
 	request, err := http.NewRequestWithContext(n.t.Context(), method, "http://127.0.0.1:"+n.ports[port]+path, nil)
 	must(n.t, err)
-	request.Host, request.Header = "192.0.2.7:"+port, header
+	request.Header = header
 	response, err := (&http.Transport{DisableKeepAlives: true}).RoundTrip(request)
 	must(n.t, err)
 	defer response.Body.Close()

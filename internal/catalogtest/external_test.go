@@ -16,15 +16,15 @@ apps: external: managed: {
 	}
 	objects: logins: {apiVersion: "v1", kind: "Secret", metadata: name: "logins", stringData: {main: "p@ss", blog: "other"}}
 }
-apps: workload: [string]: {image: "app:1", needs: database: {}}
-apps: workload: {"managed-wiki": {}, "managed-blog": {}}
+apps: workload: [string]: {image: "app:1", namespace: "managed-apps", needs: database: {}}
+apps: workload: {wiki: {}, blog: {}}
 `
 
 func TestExternalCopiesEachConsumersOwnSecrets(t *testing.T) {
 	tr := newTree(t, managed+`
-apps: external: managed: consumers: "managed-blog": {name: "blog", password: secretRef: {name: "logins", key: "blog"}}
+apps: external: managed: consumers: blog: {name: "blog", password: secretRef: {name: "logins", key: "blog"}}
 `).apply()
-	wiki, blog := tr.facts(`apps.workload["managed-wiki"].needs.database`), tr.facts(`apps.workload["managed-blog"].needs.database`)
+	wiki, blog := tr.facts(`apps.workload.wiki.needs.database`), tr.facts(`apps.workload.blog.needs.database`)
 	equal(t, "the default URL", wiki["url"], "postgresql://main:p%40ss@sql.example/main")
 	equal(t, "the default password", wiki["password"], "p@ss")
 	equal(t, "the facts of blog", blog["host"]+" "+blog["name"]+" "+blog["password"], "sql.example blog other")

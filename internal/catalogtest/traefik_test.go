@@ -27,7 +27,10 @@ func (n *node) get(url string) (status int, location string) {
 	request, err := http.NewRequestWithContext(n.t.Context(), "GET", url, nil)
 	must(n.t, err)
 	response, err := transport.RoundTrip(request)
-	must(n.t, err)
+	if err != nil {
+		// Until it has its first configuration, Traefik hangs up on TLS.
+		return 0, err.Error()
+	}
 	defer response.Body.Close()
 	return response.StatusCode, response.Header.Get("Location")
 }
