@@ -181,7 +181,9 @@ func (s *server) compile(ctx context.Context, c *check, process *worker.Process,
 		}
 	}()
 
+	reported := false
 	report := func(problems diag.List) {
+		reported = true
 		reports := convert(world, tree, problems)
 		s.mu.Lock()
 		defer s.mu.Unlock()
@@ -191,11 +193,13 @@ func (s *server) compile(ctx context.Context, c *check, process *worker.Process,
 		}
 	}
 	known, err := process.Check(ctx, tree.Dir, world.Overlay(), report)
-	if _, limited := errors.AsType[worker.LimitError](err); limited {
-		report(diag.List{diag.Errorf(diag.Limit, diag.Range{}, "%v", err).WithHelp("look for a loop or a recursion that does not end")})
-	} else if errors.Is(err, context.Canceled) {
+	switch _, limited := errors.AsType[worker.LimitError](err); {
+	case errors.Is(err, context.Canceled):
 		return false
-	} else if err != nil {
+	case reported:
+	case limited:
+		report(diag.List{diag.Errorf(diag.Limit, diag.Range{}, "%v", err).WithHelp("look for a loop or a recursion that does not end")})
+	default:
 		report(diag.List{diag.Errorf("", diag.Range{}, "%v", err)})
 	}
 

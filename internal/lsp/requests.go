@@ -126,6 +126,9 @@ func (s *server) await(ctx context.Context, tree *workspace.Tree, wait time.Dura
 	if c.known.Modules == nil {
 		wait = firstWait
 	}
+	if wait > 0 {
+		wait += s.patience
+	}
 	settled, deadline := c.settled, c.since.Add(wait)
 	s.mu.Unlock()
 	select {

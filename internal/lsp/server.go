@@ -35,6 +35,9 @@ type Options struct {
 	// Timeout and Memory bound one compilation. They default to 30 s and 2 GiB.
 	Timeout time.Duration
 	Memory  uint64
+
+	// patience lengthens the time for which a request waits for a compilation.
+	patience time.Duration
 }
 
 // Work compiles for the server that started this process, and returns the status to exit with.
@@ -48,6 +51,7 @@ type server struct {
 	worker   worker.Options
 	builtins *workspace.Builtins
 	slots    slots
+	patience time.Duration
 
 	// Only the goroutine that dispatches messages changes these.
 	initialized, shutDown bool
@@ -79,7 +83,7 @@ func Serve(ctx context.Context, in io.Reader, out io.Writer, options Options) er
 	s := &server{
 		conn:     wire.NewConn(in, outbox),
 		worker:   worker.Options{Command: options.Worker, Timeout: cmp.Or(options.Timeout, 30*time.Second), Memory: cmp.Or(options.Memory, 2<<30)},
-		builtins: workspace.NewBuiltins(), slots: newSlots(), snapshot: workspace.New(),
+		builtins: workspace.NewBuiltins(), slots: newSlots(), patience: options.patience, snapshot: workspace.New(),
 		buffers: map[string]*workspace.File{}, checks: map[string]*check{}, published: map[string]wire.Diagnostics{},
 	}
 	s.life, s.end = context.WithCancel(ctx)

@@ -50,13 +50,14 @@ func (s scope) hint(h holder, body *outline.Field, add func(at *outline.Field, l
 		}
 		path, label := append([]string{"needs"}, b.Key...), "→ "+model.Spell(b.Provider)
 		declared := s.declared()[b.instance]
+		first := len(declared) > 0 && declared[0].Field == body || declared == nil && body.Computed && !strings.HasPrefix(s.file.Text.String[body.Start:], "[")
 		switch written := body.Find(path...); {
 		case written != nil:
 			// A need that names its one provider says it all.
 			if body.Find(append(path, "provider")...) == nil || len(b.Candidates) > 1 {
 				add(written[0], label)
 			}
-		case b.ChosenBy != object.ByContract && len(declared) > 0 && declared[0].Field == body && find(declared, path...) == nil:
+		case b.ChosenBy != object.ByContract && first && find(declared, path...) == nil:
 			add(body, strings.Join(b.Key, ".")+" "+label)
 		}
 	}

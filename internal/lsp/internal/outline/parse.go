@@ -6,6 +6,9 @@ import (
 	"podc.dev/podc/internal/model"
 )
 
+// maxDepth bounds the recursion. Both a label and a bracket count, so any file that podc reads fits.
+const maxDepth = 2 * model.MaxNesting
+
 type parser struct {
 	text   string
 	tokens []token
@@ -73,7 +76,7 @@ func isCloser(kind byte) bool {
 // bracket reads from an opener to its closer, and calls element at the start of each element.
 func (p *parser) bracket(element func()) {
 	opener := p.token(0)
-	if p.at++; p.depth >= 2*model.MaxNesting {
+	if p.at++; p.depth >= maxDepth {
 		return
 	}
 	p.depth++
@@ -144,7 +147,7 @@ func (p *parser) value(f *Field, read func()) {
 // declaration reads one element of a struct. A chained one follows the colon of a CUE label.
 func (p *parser) declaration(parent *Field, chained bool) {
 	switch {
-	case p.depth >= 2*model.MaxNesting:
+	case p.depth >= maxDepth:
 		p.expression(parent, false)
 	case !chained && p.keyword("for", "if", "let") && (!p.file.HCL || parent.Object):
 		p.clauses(parent, func() { p.expression(parent, false) })
@@ -250,9 +253,11 @@ func (p *parser) block(parent *Field) bool {
 		return false
 	}
 	f := parent
-	for kind, n := Block, 0; (p.peek(0) == word || p.peek(0) == literal) && n < model.MaxNesting; kind, n = Label, n+1 {
+	defer func(depth int) { p.depth = depth }(p.depth)
+	for kind := Block; (p.peek(0) == word || p.peek(0) == literal) && p.depth < maxDepth; kind = Label {
 		f = p.add(f, p.name(0), kind)
 		p.at++
+		p.depth++
 	}
 	p.value(f, func() {
 		if p.peek(0) == '{' {

@@ -44,7 +44,7 @@ func (t *teller) news(result *compile.Result) update {
 		Contracts: t.contracts.news(contracts, describeContract),
 		Instances: t.instances.news(instances, describeInstance),
 		Impls:     tree.Impls(),
-		Unparsed:  slices.ContainsFunc(result.Diagnostics, func(d diag.Diagnostic) bool { return d.Code == diag.Syntax }),
+		Partial:   tree.Partial || slices.ContainsFunc(result.Diagnostics, func(d diag.Diagnostic) bool { return d.Code == diag.Syntax }),
 	}
 }
 

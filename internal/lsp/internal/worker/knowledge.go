@@ -15,8 +15,8 @@ type Knowledge struct {
 	Contracts map[string]*Contract
 	Instances map[object.Instance]*Instance
 	Impls     []object.Provider
-	// Unparsed says that a file has a syntax error, so what is absent may still exist.
-	Unparsed bool
+	// Partial says that a mistake has kept files or instances out, so what is absent may still exist.
+	Partial bool
 }
 
 // Module describes a module. Of a broken one, only the name is known.
@@ -74,9 +74,9 @@ func (i *Instance) Need(key []string) (Need, bool) {
 
 // After fills in from earlier knowledge what a half-typed file hides.
 func (k Knowledge) After(old Knowledge) Knowledge {
-	k.Modules = remember(k.Modules, old.Modules, k.Unparsed, func(m *Module) bool { return m.Broken })
-	k.Contracts = remember(k.Contracts, old.Contracts, k.Unparsed, func(c *Contract) bool { return c.Broken })
-	if k.Unparsed {
+	k.Modules = remember(k.Modules, old.Modules, k.Partial, func(m *Module) bool { return m.Broken })
+	k.Contracts = remember(k.Contracts, old.Contracts, k.Partial, func(c *Contract) bool { return c.Broken })
+	if k.Partial {
 		k.Instances = remember(k.Instances, old.Instances, true, func(i *Instance) bool { return i.Broken })
 	}
 	return k
@@ -99,11 +99,11 @@ type update struct {
 	Contracts changes[string, Contract]
 	Instances changes[object.Instance, Instance]
 	Impls     []object.Provider
-	Unparsed  bool
+	Partial   bool
 }
 
 func (u update) apply(k Knowledge) Knowledge {
-	return Knowledge{u.Modules.apply(k.Modules), u.Contracts.apply(k.Contracts), u.Instances.apply(k.Instances), u.Impls, u.Unparsed}
+	return Knowledge{u.Modules.apply(k.Modules), u.Contracts.apply(k.Contracts), u.Instances.apply(k.Instances), u.Impls, u.Partial}
 }
 
 type changes[K comparable, V any] struct {

@@ -42,7 +42,12 @@ type verdict struct {
 	Diagnostics diag.List
 	// Failure says why the tree could not be read.
 	Failure string
+	// Runaway says that the compiler gave up on an evaluation, which still runs. No answer follows.
+	Runaway bool
 }
+
+// ErrRunaway follows diagnostics that tell of an evaluation past its limits. Nothing else is known.
+var ErrRunaway = errors.New("an evaluation is past its limits")
 
 // LimitError says that a child was stopped, or died, before it had an answer.
 type LimitError struct{ cause string }
@@ -94,8 +99,9 @@ func (p *Process) call(ctx context.Context, r request, report func(diag.List), a
 		err = p.decoder.Decode(&v)
 	}
 	if err == nil && v.Failure == "" {
-		report(v.Diagnostics)
-		err = p.decoder.Decode(answer)
+		if report(v.Diagnostics); !v.Runaway {
+			err = p.decoder.Decode(answer)
+		}
 	}
 	switch {
 	case !spare():
@@ -105,6 +111,9 @@ func (p *Process) call(ctx context.Context, r request, report func(diag.List), a
 		return LimitError{fmt.Sprintf("the tree takes more than %d MiB to evaluate", p.options.Memory>>20)}
 	case err != nil:
 		return LimitError{"the compiler crashed on this tree"}
+	case v.Runaway:
+		p.Stop()
+		return ErrRunaway
 	case v.Failure != "":
 		return errors.New(v.Failure)
 	}

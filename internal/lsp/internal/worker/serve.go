@@ -7,10 +7,12 @@ import (
 	"io"
 	"runtime/debug"
 	"runtime/metrics"
+	"slices"
 	"sync/atomic"
 	"time"
 
 	"podc.dev/podc/compile"
+	"podc.dev/podc/diag"
 	"podc.dev/podc/internal/parallel"
 	"podc.dev/podc/internal/project"
 	"podc.dev/podc/lang"
@@ -82,10 +84,13 @@ func (c *child) answer(r request) {
 		_ = c.encoder.Encode(verdict{Failure: err.Error()})
 		return
 	}
-	_ = c.encoder.Encode(verdict{Diagnostics: result.Diagnostics})
-	if r.Survey {
+	runaway := len(result.Bound.Instances) == 0 && slices.ContainsFunc(result.Diagnostics, func(d diag.Diagnostic) bool { return d.Code == diag.Limit })
+	_ = c.encoder.Encode(verdict{Diagnostics: result.Diagnostics, Runaway: runaway})
+	switch {
+	case runaway:
+	case r.Survey:
 		_ = c.encoder.Encode(survey(result))
-	} else {
+	default:
 		_ = c.encoder.Encode(c.told.news(result))
 	}
 }
