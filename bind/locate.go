@@ -3,6 +3,7 @@ package bind
 import (
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"podc.dev/podc/diag"
 	"podc.dev/podc/internal/model"
@@ -21,10 +22,37 @@ func (i *Instance) LocateKey(path ...string) diag.Range { return i.state.trace(p
 // Path resolves a relative path that stands at `at`, against the file that wrote it.
 func (i *Instance) Path(written string, at ...string) Path {
 	path := Path{Abs: filepath.Clean(filepath.FromSlash(written)), Written: written, At: i.Locate(at...)}
-	if !filepath.IsAbs(path.Abs) {
+	if path.At = i.state.writer(written, at, path.At); !filepath.IsAbs(path.Abs) {
 		path.Abs = filepath.Join(filepath.Dir(i.state.r.Tree.Files.Abs(path.At.File)), path.Abs)
 	}
 	return path
+}
+
+// writer finds where the start of a file's path is written, given where its value was traced to.
+func (in *instance) writer(written string, at []string, traced diag.Range) diag.Range {
+	starts := func(value any) (path []string, found bool) {
+		model.Walk(value, func(steps []string, leaf any) bool {
+			text, _ := leaf.(string)
+			path, found = slices.Clone(steps), text != "" && strings.HasPrefix(written, text)
+			return !found
+		})
+		return path, found
+	}
+	if len(at) > 0 && (at[0] == "manifests" || at[0] == "charts") && in.module != nil && !in.module.At.Builtin() {
+		if _, given := starts(in.body().Fields); !given {
+			return in.module.Trace(at...).Value
+		}
+	}
+	tree := in.r.Tree
+	for _, read := range tree.Reads() {
+		if read.Path[0] == "vars" && read.At == traced {
+			value, _ := model.Lookup(tree.Value("vars"), read.Path[1:]...)
+			if rest, found := starts(value); found {
+				return tree.Locate(slices.Concat(read.Path, rest)...).Value
+			}
+		}
+	}
+	return traced
 }
 
 // Mentions reports whether a cluster file gives this text to the instance or to one of its providers.

@@ -284,7 +284,7 @@ func (n *need) checkOptions() {
 		} else if near && p.Fixes == nil {
 			problems[i].Diagnostic = model.Suggest(p.Diagnostic, diag.Range{}, p.Path[0], []string{"provider", "objectName", "with"}, "")
 			n.given = model.With(n.given, []string{problems[i].Fixes[0].Text}, lang.Pending{})
-		} else if _, isStruct := given[p.Path[0]].(map[string]any); isStruct && p.Fixes == nil && len(n.key) == 1 {
+		} else if _, isStruct := given[p.Path[0]].(map[string]any); isStruct && len(n.key) == 1 && !strings.HasPrefix(p.Help, "did you mean") {
 			problems[i].Help += "; a need of " + n.Contract + " has no name, but a second one may be needs." + p.Path[0] + ` with contract set to "` + n.Contract + `"`
 		}
 		if problems[i].Code == diag.UnknownField {

@@ -224,12 +224,47 @@ func (r *resolver) checkNeedReads() {
 
 // checkNameIsRead reports a fact that is read straight from a named contract, as in needs.volume.mount.
 func (r *resolver) checkNameIsRead(read lang.Read, names map[[2]string]bool) {
-	if read.Path[0] != "needs" && read.Path[0] != "own" || len(read.Path) != 3 || names[[2]string(read.Path[1:])] {
+	if read.Path[0] != "needs" && read.Path[0] != "own" || len(read.Path) < 3 || names[[2]string(read.Path[1:3])] {
 		return
 	}
-	if contract, _ := r.Tree.Contract(read.Path[1]); contract != nil && contract.Named && declares(contract.Facts, read.Path[2]) {
+	contract, problems := r.Tree.Contract(read.Path[1])
+	if contract == nil && problems == nil && !names[[2]string{read.Path[1], read.Path[1]}] {
+		r.checkMistypedContract(read)
+	} else if contract != nil && contract.Named && len(read.Path) == 3 && declares(contract.Facts, read.Path[2]) {
 		r.refuse(read, diag.Errorf(diag.UnknownReference, read.At, "a need of %s has a name, before its fact %s", contract.Name, read.Path[2]).
 			WithHelp("write %s.%s.<name>.%s, with the name that the need is declared under", read.Path[0], contract.Name, read.Path[2]))
+	}
+}
+
+// checkMistypedContract reports a key that no need has, even where the read is only
+// tested, unless it may be that of a second need which a condition has left out.
+func (r *resolver) checkMistypedContract(read lang.Read) {
+	key := read.Path[1]
+	near, _ := suggest.Nearest(key, r.Tree.Contracts())
+	if meant, _ := r.Tree.Contract(near); meant != nil && !strings.HasPrefix(key, near) && declares(meant.Facts, read.Path[len(read.Path)-1]) {
+		d := diag.Errorf(diag.UnknownReference, read.At, "%s is read, but there is no such need", model.PathText(read.Path[:2]...))
+		r.refuse(read, model.Suggest(d, read.Steps[1], key, []string{near}, ""))
+	}
+}
+
+// checkInside checks the steps of a read that lead into an option or a fact, as far as its type is closed.
+func (r *resolver) checkInside(read lang.Read, step int, contract *lang.Contract) {
+	if step+1 >= len(read.Path) {
+		return
+	}
+	for fields := slices.Concat(contract.Facts.Fields(), contract.Options.Fields()); step+1 < len(read.Path); step++ {
+		var inner []lang.Field
+		for _, f := range fields {
+			if f.Name == read.Path[step] && len(f.Fields) == 0 {
+				return
+			} else if f.Name == read.Path[step] {
+				inner = append(inner, f.Fields...)
+			}
+		}
+		if fields = inner; fields == nil || model.ListAround(read.Path[:step+2]) != nil {
+			return
+		}
+		r.checkStep(read, step+1, namesOf(fields), model.PathText(read.Path[:step+1]...)+" has no field", "it has")
 	}
 }
 
@@ -279,6 +314,9 @@ func (r *resolver) checkNeedRead(read lang.Read, seconds map[string][]*lang.Cont
 		step++
 	}
 	if contract != nil && !readsUndeclared(read, step, contract) {
+		if seconds[read.Path[1]] == nil {
+			r.checkInside(read, step, contract)
+		}
 		return
 	}
 	for _, second := range seconds[read.Path[1]] {

@@ -41,7 +41,10 @@ func Undefined(read Read, scope Scope) diag.Diagnostic {
 			d.Fixes = []diag.Fix{{Range: read.Steps[0], Text: "own"}}
 			return d.WithHelp("in a fulfilment, needs are its own and not the module's: write own%s", PathText(read.Path...)[len(root):])
 		}
-		return d.WithHelp("declare it: %s", Declaration(read.At, append([]string{"needs"}, read.Path[1:found+1]...)...))
+		if d.Help = "declare it: " + Declaration(read.At, append([]string{"needs"}, read.Path[1:found+1]...)...); read.InFulfilment && root == "needs" {
+			d.Help += "; a need of the module itself is read as own" + PathText(read.Path...)[len(root):]
+		}
+		return d
 	}
 	return diag.Errorf(diag.MissingField, read.At, "%s is read, but not set", text).
 		WithHelp("set it, or read it only under `if %s != _|_`", text)
@@ -106,7 +109,7 @@ func Mismatch(path []string, given any, wanted string, choices []string) diag.Di
 	case wanted == "a struct":
 		d.Help = "write its fields, in braces"
 	case strings.HasPrefix(wanted, "a list") && !isList:
-		d.Help = "write it in [ ], even if it has only one item"
+		d.Help = `write it as ["a", "b"], even if it has only one item`
 	}
 	if text, ok := given.(string); ok {
 		if near, ok := suggest.Nearest(text, choices); ok {

@@ -356,6 +356,9 @@ func (e explainer) reword(message string, path []string, marks []mark, at diag.R
 	}
 	switch m := match(`undefined field: "?(.*?)"?$`); {
 	case m != nil:
+		if d, ok := e.selection(m[1], marks); ok {
+			return d
+		}
 		return diag.Errorf(diag.UnknownReference, at, "there is no field %s here", m[1]).WithHelp("check its name; where it may be missing, test it first with `if … != _|_`")
 	case strings.Contains(message, "field not allowed"):
 		return diag.Errorf(diag.UnknownField, place.Key, "%s is not allowed by the definition that it is unified with", name).

@@ -142,6 +142,8 @@ func (p *program) rewrite(f *File, r recipe) *syntax {
 	for _, ident := range s.locals {
 		point(ident, ident.Name)
 	}
+	// The names are resolved anew, and one that is listed here is looked for only at the top.
+	s.tree.Unresolved = nil
 	p.disable(f, s.tree.Decls, nil, r.unused)
 	// Files see each other's fields only if they are of one package.
 	decls := slices.DeleteFunc(s.tree.Decls, func(decl ast.Decl) bool {
