@@ -166,7 +166,8 @@ func (e explainer) explain(f failure) diag.Diagnostic {
 		read, ok := m.use()
 		switch {
 		case !ok:
-		case strings.Contains(message, inputPrefix) && strings.Contains(message, "is incomplete"):
+		case strings.Contains(message, inputPrefix) && strings.Contains(message, "is incomplete"),
+			strings.Contains(message, "undefined field") && e.isNotGiven(read):
 			return diag.Errorf(diag.UnknownReference, read.At, "%s is read in a struct that is not part of an instance", model.PathText(read.Path...)).
 				WithRelated(place.Value, "its value is taken out here").
 				WithHelp("unify the whole struct into the instance, and neither select from it nor iterate over it")
@@ -182,6 +183,13 @@ func (e explainer) explain(f failure) diag.Diagnostic {
 		}
 	}
 	return e.reword(message, path, marks, at, place)
+}
+
+// isNotGiven reports whether a read of app or needs that failed would have had a value inside the instance.
+func (e explainer) isNotGiven(read use) bool {
+	value, found := model.Lookup(e.scope, read.Path...)
+	return found && value != nil && model.Known(value) && read.anchor != nil && !read.inInstance() &&
+		e.files[0].role == InCluster && (read.Path[0] == "app" || read.Path[0] == "needs")
 }
 
 func (e explainer) noValue(f failure, path []string, place model.Place) diag.Diagnostic {
