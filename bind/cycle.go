@@ -42,24 +42,26 @@ func (p *pass) label(value any, path []string, role string) any {
 	})
 }
 
-func (in *instance) isStuck() (stuck bool) {
+// findPending sets known and stuck.
+func (in *instance) findPending() {
 	if in.solved == nil || in.module == nil {
-		return false
+		return
 	}
+	in.known = model.Known(in.app)
 	in.results(func(_ []string, value any) {
-		if !stuck && !model.Known(value) {
+		if !in.stuck && !model.Known(value) {
+			in.known = false
 			model.Walk(value, func(_ []string, leaf any) bool {
 				pending, _ := leaf.(lang.Pending)
-				stuck = pending.On != ""
-				return !stuck
+				in.stuck = pending.On != ""
+				return !in.stuck
 			})
 		}
 	})
-	return stuck
 }
 
 func (r *resolver) traceCycles(ctx context.Context) error {
-	if err := r.each(ctx, r.all, func(in *instance) { in.stuck = in.isStuck() }); err != nil {
+	if err := r.each(ctx, r.all, (*instance).findPending); err != nil {
 		return err
 	}
 	stuck := slices.DeleteFunc(slices.Clone(r.all), func(in *instance) bool { return !in.stuck })

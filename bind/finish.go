@@ -33,7 +33,7 @@ func (in *instance) finish() {
 		}
 	})
 	slices.SortFunc(in.Needs, func(a, b *Need) int { return a.Need.Compare(b.Need) })
-	plain := in.isPlain(&problems)
+	in.refuseReferences(&problems)
 	if len(in.Needs)+len(in.Objects)+len(in.Charts)+len(in.Manifests) > 0 {
 		problems = append(problems, in.checkNames()...)
 	}
@@ -42,7 +42,7 @@ func (in *instance) finish() {
 	for _, m := range mistakes {
 		in.problems = append(in.problems, m())
 	}
-	if in.Broken = !sound || !plain || in.module == nil || in.r.Tree.Partial || in.problems.HasErrors(); in.Broken {
+	if in.Broken = !sound || !in.known || in.module == nil || in.r.Tree.Partial || in.problems.HasErrors(); in.Broken {
 		in.Objects, in.Manifests, in.Charts, in.Patches = nil, nil, nil, nil
 	}
 }
@@ -220,10 +220,8 @@ func (in *instance) results(visit func(path []string, value any)) {
 	})
 }
 
-// isPlain reports whether all values are known. It refuses a reference in what goes into objects.
-func (in *instance) isPlain(problems *[]lang.Problem) bool {
-	known := model.Known(in.app)
-	in.results(func(_ []string, value any) { known = known && model.Known(value) })
+// refuseReferences notes each reference in what goes into objects.
+func (in *instance) refuseReferences(problems *[]lang.Problem) {
 	check := func(value any, path ...string) {
 		if !hasReference(value) {
 			return
@@ -246,7 +244,6 @@ func (in *instance) isPlain(problems *[]lang.Problem) bool {
 			check(n.answer.output["objects"], append(slices.Clip(n.Path), "objects")...)
 		}
 	})
-	return known
 }
 
 func hasReference(value any) bool {

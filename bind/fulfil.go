@@ -75,7 +75,7 @@ func (n *need) fulfil(a *answer) {
 		scope["options"], scope["own"], scope["app"] = a.instance.offer.options, a.instance.offer.own, a.instance.app
 	}
 	options := p.label(n.Options, n.Path, asOption).(map[string]any)
-	scope["need"] = model.With(options, []string{"with"}, n.settings(a, scope["app"]))
+	scope["need"] = model.With(options, []string{"with"}, n.settings(a, scope))
 	a.group = p.settle(n, [][]lang.Read{a.module.Reads()}, func(view any) (any, []mistake) {
 		scope["needs"] = view
 		var problems []lang.Problem
@@ -105,10 +105,10 @@ func (n *need) consumer() map[string]any {
 }
 
 // settings checks the need's `with` against one provider.
-func (n *need) settings(a *answer, app any) map[string]any {
+func (n *need) settings(a *answer, scope model.Scope) map[string]any {
 	given := n.given["with"]
 	model.NewForm(given, &a.settings, "with").Struct()
-	checked, problems := assumeMeant(a.module.With(n.Contract).Check(fieldsOf(given), model.Scope{"app": app, "cluster": n.pass.r.cluster}))
+	checked, problems := assumeMeant(a.module.With(n.Contract).Check(fieldsOf(given), scope))
 	for _, problem := range problems {
 		if problem.Code == diag.UnknownField && len(problem.Path) == 1 {
 			if problem.Message = a.provider.String() + " has no setting " + problem.Path[0]; problem.Help == "" {

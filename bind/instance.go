@@ -31,8 +31,8 @@ type instance struct {
 	solved *pass
 	offer  *offer
 	meter  model.Meter
-	// stuck says that a value is pending, and not because of a mistake.
-	stuck bool
+	// known says that no value is pending, and stuck that one is, and not because of a mistake.
+	known, stuck bool
 	// earlier holds mistakes of rounds before the last, in case what they left hides them in that one.
 	earlier []mistake
 

@@ -54,6 +54,7 @@ func (f *evalFlags) run(cmd *cobra.Command, dir string) error {
 	if f.out != "" && f.output != "yaml" {
 		return errors.New("--out writes YAML files: leave -o out")
 	}
+	postponeCollection()
 	result, err := project.Load(cmd.Context(), f.options(dir))
 	if err != nil {
 		return err

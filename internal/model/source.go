@@ -83,7 +83,7 @@ type Schema interface {
 	// and no Range, for each field that is unknown, missing or wrong. Such a field
 	// becomes a Pending{}, or is dropped if unknown. A Pending passes unchecked,
 	// and nothing is missing from a struct that has More. The scope has app, and
-	// in a module cluster. Messages name a field by its path.
+	// in a module cluster, and for `with` options and own. Messages name a field by its path.
 	Check(values map[string]any, scope Scope) (map[string]any, []Problem)
 	// Allows reports whether the struct may have a field of this name.
 	Allows(name string) bool

@@ -57,13 +57,25 @@ func (u *unit) literal(name string) string {
 
 func (m *module) With(contract string) model.Schema {
 	return m.settings.get(contract, func(contract string) *schema {
-		path := []string{"provides", contract, "with"}
-		if _, steps := m.outline.find(path...); steps == 2 && m.outline.exact(path[:2]...) == nil {
-			// The contract's name is computed, from options that a schema is not given, and it has no settings.
-			path = path[2:]
-		}
-		return m.schema("setting", path...)
+		s := m.schema("setting", "provides", contract, "with")
+		s.empty = !m.mentions("with")
+		return s
 	})
+}
+
+// mentions reports whether any field, however deep, has a name.
+func (u *unit) mentions(name string) (found bool) {
+	files := slices.Clone(u.files)
+	for _, imported := range u.env.Packages {
+		files = append(files, imported...)
+	}
+	for _, f := range files {
+		for _, field := range f.fieldsAt() {
+			label, _ := labelOf(field.Label)
+			found = found || label == name
+		}
+	}
+	return found
 }
 
 func (m *module) compileBody() *job {

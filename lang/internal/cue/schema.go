@@ -22,7 +22,9 @@ type schema struct {
 	unit *unit
 	path []string
 	// noun names a field in messages: option, fact or setting.
-	noun   string
+	noun string
+	// empty says that the files cannot declare any field.
+	empty  bool
 	job    func() *job
 	fields func() []model.Field
 }
@@ -38,23 +40,20 @@ func (s *schema) compile() *job {
 	for _, step := range s.path[1:] {
 		declaration, selection = declaration+strconv.Quote(step)+": ", selection+"["+strconv.Quote(step)+"]"
 	}
-	readsOptions := len(s.unit.reads("options")) > 0
 	return s.unit.job(recipe{
 		files:  s.unit.files,
-		inputs: []string{"values", "app", "cluster"},
+		inputs: []string{"values", "app", "cluster", "options", "needs"},
 		rename: func(read use) string {
 			if read.Path[0] == "options" && s.path[0] == "options" {
 				return "_podcChecked"
-			} else if read.Path[0] == "options" {
-				return "options"
 			}
 			return ""
 		},
 		unused: func(_ *File, path []string) bool {
 			n := min(len(path), len(s.path))
-			return !slices.Equal(path[:n], s.path[:n]) && path[n-1] != "" && (path[0] != "options" || !readsOptions)
+			return !slices.Equal(path[:n], s.path[:n]) && path[n-1] != ""
 		},
-		extra: declaration + "{}\noptions: {}\n#podcSchema: " + selection + "\n_podcChecked: #podcSchema & _podc_values",
+		extra: declaration + "{}\n#podcSchema: " + selection + "\n_podcChecked: #podcSchema & _podc_values",
 	}, s.evaluate)
 }
 
@@ -77,10 +76,13 @@ func (s *schema) evaluate(p *program, scope model.Scope, _ *model.Pending) outco
 
 // Check implements model.Schema.
 func (s *schema) Check(values map[string]any, scope model.Scope) (map[string]any, []model.Problem) {
+	if s.empty && len(values) == 0 {
+		return map[string]any{}, nil
+	}
 	known, holes := model.KnownPart(values)
 	var problems []model.Problem
 	for range maxMistakes {
-		result := s.job().run(model.Scope{"values": known, "app": scope["app"], "cluster": scope["cluster"]})
+		result := s.job().run(model.Scope{"values": known, "app": scope["app"], "cluster": scope["cluster"], "options": scope["options"], "needs": scope["own"]})
 		again := false
 		for _, problem := range result.problems {
 			// A wrong value hides other mistakes, so it is taken out for another try.
