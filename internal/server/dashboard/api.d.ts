@@ -88,7 +88,7 @@ declare namespace Api {
     id: string;
     ref: string;
     need?: string;
-    live?: { health: Health; message?: string; causes?: string[]; drifted: boolean; pending: boolean };
+    live?: { health: Health; message?: string; drifted: boolean; fields?: string[]; pending: boolean };
     stale?: { since?: string; retained: boolean };
   }
   interface Node {

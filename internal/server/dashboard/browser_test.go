@@ -4,12 +4,15 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
 	"time"
 
+	"github.com/chromedp/cdproto/input"
 	"github.com/chromedp/chromedp"
+	"github.com/chromedp/chromedp/kb"
 
 	"podc.dev/podc/internal/testenv"
 )
@@ -105,7 +108,7 @@ func (b *tab) count(selector string) int {
 
 func (b *tab) until(what string, holds func() bool) {
 	b.t.Helper()
-	for deadline := time.Now().Add(testenv.Patience); !holds(); time.Sleep(100 * time.Millisecond) {
+	for deadline := time.Now().Add(testenv.Patience / 2); !holds(); time.Sleep(150 * time.Millisecond) {
 		if time.Now().After(deadline) {
 			b.t.Fatalf("gave up waiting for %s, at %s:\n%s", what, evaluate[string](b, "location.hash"), b.text("body"))
 		}
@@ -148,9 +151,21 @@ func (b *tab) click(selector, text string) {
 	b.do(chromedp.MouseClickXY(point[0], point[1]))
 }
 
+// press types as a keyboard does, with the text on the key's way down. Sent apart, as chromedp.KeyEvent
+// sends it, it would be typed even where the page takes the key for itself.
 func (b *tab) press(keys string) {
 	b.t.Helper()
-	b.do(chromedp.KeyEvent(keys))
+	for _, key := range keys {
+		events := kb.Encode(key)
+		if len(events) == 3 {
+			events[0].Text = events[1].Text
+			events = slices.Delete(events, 1, 2)
+		}
+		for _, event := range events {
+			_, err := chromedp.Call(b.ctx, input.DispatchKeyEvent, *event)
+			must(b.t, err)
+		}
+	}
 }
 
 // visit follows a link that someone has shared.

@@ -22,9 +22,7 @@ func TestHomelab(t *testing.T) {
 
 	const workload = "Deployment.apps/paperless/paperless"
 	step := func(name string, run func(b *tab, tr *tree)) {
-		if !t.Failed() {
-			t.Run(name, func(t *testing.T) { run(&tab{t, home.ctx}, &tree{t, tr.cluster, tr.dir}) })
-		}
+		t.Run(name, func(t *testing.T) { run(&tab{t, home.ctx}, &tree{t, tr.cluster, tr.dir}) })
 	}
 
 	step("each page, by its links", func(b *tab, _ *tree) {
@@ -78,7 +76,9 @@ func TestHomelab(t *testing.T) {
 		b.has(2, ".card")
 		b.press(kb.Tab + kb.Escape)
 		b.has(8, ".card")
-		width := func() float64 { return evaluate[float64](b, `document.querySelector(".card").getBoundingClientRect().width`) }
+		width := func() float64 {
+			return evaluate[float64](b, `document.querySelector(".card").getBoundingClientRect().width`)
+		}
 		fitted := width()
 		if b.press("+"); width() <= fitted {
 			b.t.Errorf("+ takes a card from %v to %v", fitted, width())
@@ -89,6 +89,7 @@ func TestHomelab(t *testing.T) {
 	})
 
 	step("themes", func(b *tab, _ *tree) {
+		defer evaluate[bool](b, `!localStorage.clear()`)
 		var grounds []string
 		for range 2 {
 			b.click("#theme", "")
@@ -124,7 +125,7 @@ func TestHomelab(t *testing.T) {
 	step("drift", func(b *tab, tr *tree) {
 		b.visit("#/apps/apps.paperless.main")
 		tr.podc("sandbox inject-fault drift " + workload)
-		b.shows(panel("Drift"), workload+" was changed outside podc")
+		b.shows(panel("Drift"), workload+" was changed outside podc /spec/template/spec/containers/0/image")
 		b.press("5")
 		b.shows(".check.warn", workload, "Remedy")
 		tr.podc("apply")
@@ -139,6 +140,31 @@ func TestHomelab(t *testing.T) {
 		tr.write("more.cue", `apps: workload: hello: image: "registry.example/hello:1"`)
 		b.shows(".tile.busy", "hello")
 		b.has(0, ".notices .notice")
+	})
+
+	step("a hidden tab lets go of its stream", func(b *tab, _ *tree) {
+		hide := func(hidden bool) {
+			evaluate[bool](b, `Object.defineProperty(document, "hidden", { value: %s, configurable: true }).dispatchEvent(new Event("visibilitychange"))`, hidden)
+		}
+		streams := func(n string) func() bool {
+			return func() bool {
+				return strings.Contains(evaluate[string](b, `fetch("metrics").then((reply) => reply.text())`), "streams "+n+"\n")
+			}
+		}
+		b.until("one stream", streams("1"))
+		hide(true)
+		b.until("no stream", streams("0"))
+		hide(false)
+		b.until("one stream again", streams("1"))
+	})
+
+	step("the cluster goes, and comes back", func(b *tab, tr *tree) {
+		tr.podc("sandbox inject-fault api-outage")
+		defer tr.cluster.ClearFaults()
+		b.shows("h1", "unknown")
+		b.shows(".notices", "The cluster cannot be read")
+		tr.podc("sandbox clear-faults")
+		b.has(8, ".tile.good")
 	})
 
 	step("the server goes, and comes back", func(b *tab, tr *tree) {
@@ -197,7 +223,7 @@ apps: workload: {ours: {}, theirs: {}}`)
 	b := open(t, "http://"+address+"/#/apps")
 	enter := func(token string) {
 		b.has(1, "input[name=token]:focus")
-		evaluate[bool](b, `document.execCommand("selectAll") && document.execCommand("insertText", false, %s)`, token)
+		evaluate[bool](b, `document.execCommand("insertText", false, %s)`, token)
 		b.press(kb.Enter)
 	}
 

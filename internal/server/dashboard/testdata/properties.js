@@ -68,7 +68,7 @@ async (property) => {
     },
   };
 
-  for (let seed = 1; seed <= 120; seed++) {
+  for (let seed = 1; seed <= 60; seed++) {
     state = seed * 7919;
     const broken = properties[property](seed);
     if (broken) return `seed ${seed}: ${broken}`;

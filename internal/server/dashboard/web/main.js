@@ -38,18 +38,23 @@ let [due, shownAt] = [false, ""];
 
 /** Starts afresh, so that nothing fetched with one token is shown under another. */
 function begin() {
-  const stop = new AbortController();
   const feed = new Feed(drawSoon);
-  feed.follow(stop.signal);
-  return { feed, answers: new Answers(feed, drawSoon), stop };
+  return { feed, answers: new Answers(feed, drawSoon) };
+}
+
+/** A browser opens six connections to a server, so if hidden tabs kept their streams, a seventh could not load. */
+function attend() {
+  if (document.hidden) session.feed.pause();
+  else session.feed.follow();
+  draw();
 }
 
 /** @param {string | null} token */
 function signIn(token) {
   setToken(token);
-  session.stop.abort();
+  session.feed.pause();
   session = begin();
-  draw();
+  attend();
 }
 
 /** @param {import("./route.js").Route} route @returns {Page} */
@@ -90,14 +95,15 @@ function draw() {
     feed.estate && finder.view(feed.estate),
   ]);
   const trouble = [...(feed.estate?.apps.values() ?? [])].map(toneOf).filter(troubled).length;
-  document.title = (trouble ? `(${trouble}) ` : "") + [title, feed.summary?.cluster, "podc"].filter(Boolean).join(" · ");
+  document.title =
+    (trouble && feed.line === "live" ? `(${trouble}) ` : "") + [title, feed.summary?.cluster, "podc"].filter(Boolean).join(" · ");
   if (shownAt && shownAt !== at) root.querySelector("main")?.focus();
   shownAt = at;
 }
 
-/** Draws once for a burst of events. A timer, unlike an animation frame, keeps a hidden tab's title true. */
+/** Draws once for a burst of events. */
 function drawSoon() {
-  if (due) return;
+  if (due || document.hidden) return;
   due = true;
   setTimeout(() => {
     due = false;
@@ -115,7 +121,8 @@ addEventListener("keydown", (event) => {
 });
 addEventListener("hashchange", draw);
 addEventListener("resize", drawSoon);
+document.addEventListener("visibilitychange", attend);
 // Times are shown as ages, and answers grow old.
 setInterval(drawSoon, 5000);
 restoreTheme();
-draw();
+attend();

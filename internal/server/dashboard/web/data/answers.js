@@ -6,7 +6,9 @@ import { Failure, get } from "./api.js";
 /** @template T @typedef {{ data?: T, failure?: Failure, at: number, busy: boolean }} Answer */
 /** @typedef {{ explain: Api.Explanation, doctor: Api.Diagnosis, needs: Api.Need[], objects: Api.Resource[] }} Replies */
 
-const [leastAge, greatestAge] = [1000, 15_000];
+const leastAge = 1000;
+// The doctor's answer costs the server a survey of the cluster.
+const greatestAges = { explain: 15_000, needs: 15_000, objects: 15_000, doctor: 60_000 };
 
 export class Answers {
   /** @type {Map<string, Answer<unknown> & { changes: number, wanted: boolean }>} */
@@ -31,7 +33,7 @@ export class Answers {
     const entry = this.#known.get(path) ?? { at: 0, busy: false, changes: -1, wanted: true };
     this.#known.set(path, entry);
     entry.wanted = true;
-    const due = entry.changes === this.#feed.changes ? greatestAge : leastAge;
+    const due = entry.changes === this.#feed.changes ? greatestAges[route] : leastAge;
     if (!entry.busy && Date.now() - entry.at >= due) {
       [entry.busy, entry.changes] = [true, this.#feed.changes];
       get(path)

@@ -82,5 +82,8 @@ export function moduleOf(address) {
 /** Whether each word of a search is in one of the texts. @param {string} search @param {...(string | undefined)} texts */
 export function matches(search, ...texts) {
   const text = texts.join(" ").toLowerCase();
-  return search.toLowerCase().split(/\s+/).every((word) => text.includes(word));
+  return search
+    .toLowerCase()
+    .split(/\s+/)
+    .every((word) => text.includes(word));
 }

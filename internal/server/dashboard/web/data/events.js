@@ -19,7 +19,7 @@ export async function* events(path, signal) {
     const { body } = await request(path, AbortSignal.any([signal, line.signal]));
     const reader = body?.pipeThrough(new TextDecoderStream()).getReader();
     let [rest, name] = ["", ""];
-    for (let chunk; (chunk = (await reader?.read())?.value) !== undefined; ) {
+    for (let chunk; (chunk = (await reader?.read())?.value) !== undefined;) {
       clearTimeout(watchdog);
       watchdog = watch();
       const lines = chunk.split("\n");

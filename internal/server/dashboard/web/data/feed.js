@@ -7,7 +7,7 @@ import { events } from "./events.js";
 const [firstPause, longestPause] = [500, 5000];
 
 export class Feed {
-  /** @type {"connecting" | "live" | "lost" | "locked"} */
+  /** @type {"connecting" | "live" | "paused" | "lost" | "locked"} */
   line = "connecting";
   /** Why the line is lost or locked. @type {Failure | undefined} */
   failure;
@@ -23,6 +23,9 @@ export class Feed {
   /** By id. @type {Map<string, Api.Operation>} */
   operations = new Map();
 
+  /** The newest tree, which is shown once its apps have come. @type {Estate | undefined} */
+  #newest;
+  #stop = new AbortController();
   #changed;
 
   /** @param {() => void} changed */
@@ -30,11 +33,21 @@ export class Feed {
     this.#changed = changed;
   }
 
-  /** Connects, and again whenever the line drops, until the server asks for another token. @param {AbortSignal} signal */
-  async follow(signal) {
+  /** Lets go of the stream until follow is called again. */
+  pause() {
+    this.#stop.abort();
+    if (this.line !== "locked") this.line = "paused";
+  }
+
+  /** Connects, and again whenever the line drops, until the server asks for another token. */
+  async follow() {
+    this.#stop.abort();
+    const { signal } = (this.#stop = new AbortController());
+    if (this.line === "paused") this.line = "connecting";
     for (let pause = firstPause; !signal.aborted; pause = Math.min(2 * pause, longestPause)) {
       const began = Date.now();
       const failure = await this.#listen(signal).then(() => undefined, Failure.of);
+      if (signal.aborted) return;
       if (failure?.status === 401 || failure?.status === 403) {
         [this.line, this.failure] = ["locked", failure];
         this.summary = this.estate = undefined;
@@ -55,15 +68,17 @@ export class Feed {
   /** @param {AbortSignal} signal */
   async #listen(signal) {
     this.capabilities = /** @type {Api.Capabilities} */ (await get("capabilities"));
+    let first = true;
     for await (const { name, data } of events("stream?objects=false", signal)) {
-      await this.#take(name, data);
-      if (name === "graph") [this.line, this.failure] = ["live", undefined];
+      if (first) this.operations = new Map();
+      [first, this.line, this.failure] = [false, "live", undefined];
+      this.#take(name, data);
       this.#changed();
     }
   }
 
   /** @param {string} name @param {unknown} data */
-  async #take(name, data) {
+  #take(name, data) {
     // Asking the doctor is itself an operation, so those must not count as a reason to ask again.
     if (name !== "operations") this.changes++;
     switch (name) {
@@ -71,12 +86,14 @@ export class Feed {
         this.summary = /** @type {Api.Summary} */ (data);
         break;
       case "graph":
-        return this.#startOver(/** @type {Api.Graph} */ (data));
+        this.#newest = new Estate(/** @type {Api.Graph} */ (data));
+        break;
       case "apps":
+        this.estate = this.#newest;
         for (const app of /** @type {Api.App[]} */ (data)) this.estate?.apps.set(app.id, app);
         break;
       case "nodes":
-        for (const node of /** @type {Api.Node[]} */ (data)) this.estate?.nodes.set(node.id, node);
+        for (const node of /** @type {Api.Node[]} */ (data)) this.#newest?.nodes.set(node.id, node);
         break;
       case "operations": {
         const { changed, removed } = /** @type {{ changed: Api.Operation[], removed: string[] }} */ (data);
@@ -84,13 +101,5 @@ export class Feed {
         for (const operation of changed) this.operations.set(operation.id, operation);
       }
     }
-  }
-
-  /** Later events tell only what has changed since this graph, so they wait for the lists. @param {Api.Graph} graph */
-  async #startOver(graph) {
-    const [apps, operations] = await Promise.all([get("apps"), this.summary?.operations ? get("operations?all=true") : []]);
-    this.estate = new Estate(graph);
-    for (const app of /** @type {Api.App[]} */ (apps)) this.estate.apps.set(app.id, app);
-    this.operations = new Map(/** @type {Api.Operation[]} */ (operations).map((operation) => [operation.id, operation]));
   }
 }

@@ -71,4 +71,8 @@ export const operationStandings = {
 };
 
 /** @type {Record<Api.Check["status"], Standing>} */
-export const checkStandings = { PASS: { tone: "good", word: "Pass" }, WARN: { tone: "warn", word: "Warn" }, FAIL: { tone: "bad", word: "Fail" } };
+export const checkStandings = {
+  PASS: { tone: "good", word: "Pass" },
+  WARN: { tone: "warn", word: "Warn" },
+  FAIL: { tone: "bad", word: "Fail" },
+};

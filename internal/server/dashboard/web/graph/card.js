@@ -25,7 +25,9 @@ function membersOf({ members: { length } }) {
 /** @param {Card} card @returns {import("./layout.js").Box & { rows: Row[] }} with the row of each port */
 export function boxOf(card) {
   const top = headHeight + membersOf(card).height;
-  const ports = card.rows.flatMap((row, index) => row.to.filter((to) => to !== card.id).map((to) => ({ y: top + (index + 0.5) * rowHeight, to, row })));
+  const ports = card.rows.flatMap((row, index) =>
+    row.to.filter((to) => to !== card.id).map((to) => ({ y: top + (index + 0.5) * rowHeight, to, row })),
+  );
   const height = top + card.rows.length * rowHeight + (card.builtIn.length > 0 ? footHeight : 0);
   return { id: card.id, height, ports, rows: ports.map(({ row }) => row) };
 }
@@ -33,7 +35,9 @@ export function boxOf(card) {
 /** Of the needs of a row that one card serves, or all of them. @param {Estate} estate @param {Row} row @param {Card} [to] */
 export function toneOfRow(estate, { wires }, to) {
   const served = to && new Set(to.members.map(({ id }) => id));
-  return worst(wires.filter(({ provider }) => served?.has(provider?.app ?? provider?.id ?? "") ?? true).map((wire) => toneOfNeed(estate, wire)));
+  return worst(
+    wires.filter(({ provider }) => served?.has(provider?.app ?? provider?.id ?? "") ?? true).map((wire) => toneOfNeed(estate, wire)),
+  );
 }
 
 /** @param {Estate} estate @param {Card} card @param {Map<string, Card>} cards @param {(member: string) => boolean} found */
@@ -44,7 +48,9 @@ export function cardContent(estate, card, cards, found) {
   const focusOn = (app) => linkWith({ focus: app.instance, q: "" });
   const members = across
     ? cells(apps, focusOn, (app) => !found(app.id))
-    : apps.map((app) => h("a.member", { key: app.id, href: focusOn(app), class: !found(app.id) && "faded" }, mark(toneOf(app)), h("span", {}, app.name)));
+    : apps.map((app) =>
+        h("a.member", { key: app.id, href: focusOn(app), class: !found(app.id) && "faded" }, mark(toneOf(app)), h("span", {}, app.name)),
+      );
   return [
     head(card, apps),
     height > 0 && h("div.members", { style: { height: `${height}px`, "--across": across } }, members),
@@ -52,7 +58,11 @@ export function cardContent(estate, card, cards, found) {
       const [need, tone] = [row.wires.length === 1 && estate.nodes.get(row.wires[0]?.id ?? ""), toneOfRow(estate, row)];
       const names = row.to.map((id) => nameOf(cards.get(id))).join(", ") || "elsewhere";
       const content = [h("span", {}, row.label), h("small", {}, names), troubled(tone) && mark(tone)];
-      return h(need ? "a.row" : "div.row", { key: row.label, href: need && link("explain", need.address), title: `${row.label} → ${names}` }, content);
+      return h(
+        need ? "a.row" : "div.row",
+        { key: row.label, href: need && link("explain", need.address), title: `${row.label} → ${names}` },
+        content,
+      );
     }),
     card.builtIn.length > 0 && h("footer", { title: `Served by podc itself: ${card.builtIn.join(", ")}` }, card.builtIn.join(" · ")),
   ];
@@ -61,7 +71,9 @@ export function cardContent(estate, card, cards, found) {
 /** @param {Card | undefined} card */
 function nameOf(card) {
   const { members = [] } = card ?? {};
-  return members.length > 1 ? count(members.length, members[0]?.kind === "provider" ? "provider" : "app") : members[0]?.label.replace(/^impl\.[^.]*\./, "");
+  return members.length > 1
+    ? count(members.length, members[0]?.kind === "provider" ? "provider" : "app")
+    : members[0]?.label.replace(/^impl\.[^.]*\./, "");
 }
 
 /** @param {Card} card @param {Api.App[]} apps */
@@ -69,13 +81,21 @@ function head(card, apps) {
   const [first] = card.members;
   if (first && card.members.length === 1) {
     const { tone, word } = standing(apps[0]?.live);
-    return h("a.head", { href: linkWith({ focus: first.address, q: "" }), title: first.address },
-      h("b", {}, nameOf(card)), h("small", {}, first.address), apps.length > 0 && mark(tone, word));
+    return h(
+      "a.head",
+      { href: linkWith({ focus: first.address, q: "" }), title: first.address },
+      h("b", {}, nameOf(card)),
+      h("small", {}, first.address),
+      apps.length > 0 && mark(tone, word),
+    );
   }
   const modules = [...new Set(apps.map((app) => moduleOf(app.instance)))];
   const [{ tone, count: n } = { tone: standing(undefined).tone, count: 0 }] = census(apps);
-  return h("div.head", {},
+  return h(
+    "div.head",
+    {},
     h("b", {}, modules.length > 2 ? count(modules.length, "module") : modules.join(", ") || "built in"),
     h("small", {}, nameOf(card), troubled(tone) && [" · ", h("em", { class: tone }, `${number(n)} ${toneNames[tone]}`)]),
-    mark(tone));
+    mark(tone),
+  );
 }

@@ -26,13 +26,19 @@ export function cardsOf(estate, { focus, apart, builtIn }) {
   const uses = usesOf(estate, builtIn);
   const users = new Map([...uses.keys()].map((id) => [id, /** @type {string[]} */ ([])]));
   for (const [id, its] of uses) for (const to of new Set(its.map((use) => use.to))) if (to) append(users, to, id);
-  const shown = new Set(focus ? [...reach(focus, (id) => uses.get(id)?.flatMap((use) => use.to ?? [])), ...reach(focus, (id) => users.get(id))] : uses.keys());
+  const shown = new Set(
+    focus ? [...reach(focus, (id) => uses.get(id)?.flatMap((use) => use.to ?? [])), ...reach(focus, (id) => users.get(id))] : uses.keys(),
+  );
   /** @param {string} id */
   const shownUses = (id) => uses.get(id)?.filter(({ to }) => !to || shown.has(to)) ?? [];
   /** @param {string} id */
   const load = (id) => users.get(id)?.filter((user) => shown.has(user)).length ?? 0;
   const members = [...estate.nodes.values()].filter(({ id }) => shown.has(id));
-  const hubs = members.map(({ id }) => id).filter(load).sort((a, b) => load(b) - load(a)).slice(0, mostHubs);
+  const hubs = members
+    .map(({ id }) => id)
+    .filter(load)
+    .sort((a, b) => load(b) - load(a))
+    .slice(0, mostHubs);
   // Among very many, serving one or two does not make an app a hub.
   const alone = new Set([focus, ...apart, ...hubs.filter((id) => load(id) >= members.length / 200)]);
 
@@ -40,7 +46,8 @@ export function cardsOf(estate, { focus, apart, builtIn }) {
   /** @type {((member: Api.Node) => string)[]} */
   const likenesses = [
     ({ id }) => id,
-    ({ id, address }) => `${moduleOf(address)} ${load(id) > 0} ${[...new Set(shownUses(id).map(({ to }) => (alone.has(to) ? to : "")))].sort()}`,
+    ({ id, address }) =>
+      `${moduleOf(address)} ${load(id) > 0} ${[...new Set(shownUses(id).map(({ to }) => (alone.has(to) ? to : "")))].sort()}`,
     ({ id, address }) => `${moduleOf(address)} ${load(id) > 0}`,
     ({ id }) => `${load(id) > 0} ${[...new Set(shownUses(id).map(({ to }) => (alone.has(to) ? to : "")))].sort()}`,
     ({ id }) => `${load(id) > 0}`,
@@ -58,7 +65,10 @@ export function cardsOf(estate, { focus, apart, builtIn }) {
     return {
       id: group[0]?.id ?? "",
       members: group,
-      rows: rowsOf(group.flatMap(({ id }) => shownUses(id)), cardOf),
+      rows: rowsOf(
+        group.flatMap(({ id }) => shownUses(id)),
+        cardOf,
+      ),
       builtIn: [...new Set(hidden.map((wire) => estate.labelOf(wire)))],
     };
   });
@@ -74,7 +84,10 @@ function usesOf(estate, builtIn) {
   for (const { id, kind, app } of estate.nodes.values()) {
     if (kind !== "instance" && !(builtIn && kind === "provider" && !app)) continue;
     const wires = estate.wiresOf(id).filter((wire) => builtIn || !isBuiltIn(wire));
-    uses.set(id, wires.map((wire) => ({ label: estate.labelOf(wire), wire, to: wire.provider?.app ?? wire.provider?.id })));
+    uses.set(
+      id,
+      wires.map((wire) => ({ label: estate.labelOf(wire), wire, to: wire.provider?.app ?? wire.provider?.id })),
+    );
   }
   for (const { kind, from, to } of estate.edges) if (kind === "dependsOn") append(uses, from, { label: "dependsOn", to });
   return uses;

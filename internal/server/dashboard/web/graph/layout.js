@@ -23,8 +23,9 @@ export function layOut(boxes) {
   /** @param {Layout} layout */
   const extent = ({ width, height }) => Math.max(width, aspect * height);
   // Another column makes lines harder to follow, so it has to gain something.
-  return Array.from({ length: mostSpread }, (_, index) => place(boxes, columns(boxes, index + 1)))
-    .reduce((best, other) => (extent(other) < 0.85 * extent(best) && extent(best) > 1400 ? other : best));
+  return Array.from({ length: mostSpread }, (_, index) => place(boxes, columns(boxes, index + 1))).reduce((best, other) =>
+    extent(other) < 0.85 * extent(best) && extent(best) > 1400 ? other : best,
+  );
 }
 
 /** @param {Box[]} boxes @param {Map<string, number>} columnOf @returns {Layout} */
@@ -54,7 +55,8 @@ function place(boxes, columnOf) {
         return b;
       });
       return { from: id, port, to, stops, forward };
-    }));
+    }),
+  );
 
   const all = [...slots.values()];
   const stacks = Array.from({ length: Math.max(0, ...columnOf.values()) + 1 }, (_, column) => all.filter((its) => its.column === column));
@@ -64,7 +66,11 @@ function place(boxes, columnOf) {
   for (let sweep = 0; sweep < sweeps; sweep++) {
     for (const stack of sweep % 2 ? stacks.toReversed() : stacks) {
       // A box that is joined to nothing sinks.
-      settle(stack, ({ ties }) => (ties.length ? ties.reduce((sum, { other, offset }) => sum + other.y + offset, 0) / ties.length : room), room);
+      settle(
+        stack,
+        ({ ties }) => (ties.length ? ties.reduce((sum, { other, offset }) => sum + other.y + offset, 0) / ties.length : room),
+        room,
+      );
     }
   }
   for (const its of all) its.y = Math.round(its.y) + margin;

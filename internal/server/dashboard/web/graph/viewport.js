@@ -69,14 +69,25 @@ export class Viewport {
       if (pointerType === "mouse" && button === 0 && !onLink) this.#element?.setPointerCapture(pointerId);
     };
     /** @param {PointerEvent} event */
-    const onpointermove = ({ pointerId, movementX, movementY }) => this.#element?.hasPointerCapture(pointerId) && this.#element.scrollBy(-movementX, -movementY);
+    const onpointermove = ({ pointerId, movementX, movementY }) =>
+      this.#element?.hasPointerCapture(pointerId) && this.#element.scrollBy(-movementX, -movementY);
     /** @param {"plus" | "minus" | "fit"} name @param {string} label @param {string} key */
     const button = (name, label, key) =>
-      h("button.button.square", { onclick: () => this.press(key), title: `${label} (${key})`, "aria-label": label, "aria-keyshortcuts": key }, icon(name));
+      h(
+        "button.button.square",
+        { onclick: () => this.press(key), title: `${label} (${key})`, "aria-label": label, "aria-keyshortcuts": key },
+        icon(name),
+      );
     const style = { "--width": `${size.width}px`, "--height": `${size.height}px` };
-    return h("div.frame", {},
-      h("div.viewport", { role: "group", "aria-label": "Graph", tabindex: 0, style, drawn, onwheel, onpointerdown, onpointermove },
-        h("div.sheet", {}, h("div.drawing", {}, drawing))),
-      h("div.zoom", {}, button("plus", "Zoom in", "+"), button("minus", "Zoom out", "-"), button("fit", "Fit", "0")));
+    return h(
+      "div.frame",
+      {},
+      h(
+        "div.viewport",
+        { role: "group", "aria-label": "Graph", tabindex: 0, style, drawn, onwheel, onpointerdown, onpointermove },
+        h("div.sheet", {}, h("div.drawing", {}, drawing)),
+      ),
+      h("div.zoom", {}, button("plus", "Zoom in", "+"), button("minus", "Zoom out", "-"), button("fit", "Fit", "0")),
+    );
   }
 }

@@ -29,53 +29,128 @@ export function appPage(scene) {
   const [readiness, ...others] = explanation.data?.children ?? [];
   const unready = readiness?.tone && readiness.tone !== "good" ? readiness : undefined;
   const consumers = estate.consumersOf(app.instance);
-  const its = [...operations.values()].filter((operation) => operation.target === app.instance).sort(newestFirst).slice(0, 5);
+  const its = [...operations.values()]
+    .filter((operation) => operation.target === app.instance)
+    .sort(newestFirst)
+    .slice(0, 5);
   const inGraph = link("graph", "", { focus: app.instance });
   return {
     title: app.name,
-    view: h("div.page", {},
-      heading([app.name, badge(standing(app.live))], app.description,
+    view: h(
+      "div.page",
+      {},
+      heading(
+        [app.name, badge(standing(app.live))],
+        app.description,
         h("a.button", { href: inGraph }, "Show in the graph"),
-        h("a.button", { href: link("operations", "", { q: app.instance, show: "all" }) }, "Operations")),
-      h("div.columns.even", {},
-        h("div.stack", {},
-          unready && panel("Why it is not ready", h("span.soft", {}, `${app.live?.ready} of ${count(app.objects, "object")} ready`), h("div.body", {}, reasons(estate, unready.children))),
+        h("a.button", { href: link("operations", "", { q: app.instance, show: "all" }) }, "Operations"),
+      ),
+      h(
+        "div.columns.even",
+        {},
+        h(
+          "div.stack",
+          {},
+          unready &&
+            panel(
+              "Why it is not ready",
+              h("span.soft", {}, `${app.live?.ready} of ${count(app.objects, "object")} ready`),
+              h("div.body", {}, reasons(estate, unready.children)),
+            ),
           drift(objects.data ?? [], scene.summary.controller),
-          app.needs.length > 0 && panel("Needs and their facts", null, awaited(needs, (all) => needCards(estate, app, all))),
-          panel("Objects", h("span.soft", {}, number(app.objects)), awaited(objects, (all) => objectTable(app, all, route.query))),
-          its.length > 0 && panel("Operations", null, operationRows(its))),
-        h("div.stack", {},
-          panel("About", null,
-            h("div.body", {},
+          app.needs.length > 0 &&
+            panel(
+              "Needs and their facts",
+              null,
+              awaited(needs, (all) => needCards(estate, app, all)),
+            ),
+          panel(
+            "Objects",
+            h("span.soft", {}, number(app.objects)),
+            awaited(objects, (all) => objectTable(app, all, route.query)),
+          ),
+          its.length > 0 && panel("Operations", null, operationRows(its)),
+        ),
+        h(
+          "div.stack",
+          {},
+          panel(
+            "About",
+            null,
+            h(
+              "div.body",
+              {},
               fields([
                 ["Instance", h("code", {}, app.instance)],
                 ["Namespace", h("a", { href: link("apps", "", { q: app.namespace }) }, app.namespace)],
                 ["Declared at", place(app.origin)],
                 ["Provides", app.provides.join(", ")],
-              ]))),
+              ]),
+            ),
+          ),
           consumers.length > 0 &&
-            panel("Serves", h("a", { href: inGraph }, count(consumers.length, "app")), h("div.names", {}, consumers.slice(0, mostConsumers).map(nameplate))),
-          panel("Explanation", h("a", { href: link("explain", app.instance) }, "In full"),
+            panel(
+              "Serves",
+              h("a", { href: inGraph }, count(consumers.length, "app")),
+              h("div.names", {}, consumers.slice(0, mostConsumers).map(nameplate)),
+            ),
+          panel(
+            "Explanation",
+            h("a", { href: link("explain", app.instance) }, "In full"),
             awaited(explanation, ({ children = [] }) => {
               const told = (readiness?.tone ? others : children).filter(({ subject }) => subject !== "objects" && subject !== "serves");
               return told.length > 0 ? h("div.body", {}, reasons(estate, told)) : h("p.calm", {}, "It has no needs and no options.");
-            }))))),
+            }),
+          ),
+        ),
+      ),
+    ),
   };
 }
 
 /** @param {Api.Resource[]} objects @param {Api.Controller} [controller] */
 function drift(objects, controller) {
   // While a controller leads, an apply is refused.
-  const mending = controller?.leader && !controller.suspension
-    ? h("span.soft", {}, controller.autonomy === "observe" ? "the controller mends it once that is approved." : "the controller mends it.")
-    : [command("podc apply"), h("span.soft", {}, "mends it.")];
+  const mending =
+    controller?.leader && !controller.suspension
+      ? h(
+          "span.soft",
+          {},
+          controller.autonomy === "observe" ? "the controller mends it once that is approved." : "the controller mends it.",
+        )
+      : [command("podc apply"), h("span.soft", {}, "mends it.")];
   const drifted = objects.filter(({ live }) => live?.drifted);
-  return drifted.length > 0 && panel("Drift", badge({ tone: "drift", word: count(drifted.length, "object") }),
-    h("div.body", {},
-      h("ul.plain", {},
-        drifted.map(({ id, ref, live }) =>
-          h("li", { key: id }, h("a", { href: link("explain", ref) }, h("code", {}, ref)), live?.health === "missing" ? " was deleted" : " was changed", " outside podc"))),
-      h("div.actions", {}, command("podc plan"), h("span.soft", {}, "shows each field, and"), mending)));
+  return (
+    drifted.length > 0 &&
+    panel(
+      "Drift",
+      badge({ tone: "drift", word: count(drifted.length, "object") }),
+      h(
+        "div.body",
+        {},
+        h(
+          "ul.drifted",
+          {},
+          drifted.map(({ id, ref, live }) =>
+            h(
+              "li",
+              { key: id },
+              h("a", { href: link("explain", ref) }, h("code", {}, ref)),
+              live?.health === "missing" ? " was deleted" : " was changed",
+              " outside podc",
+              live?.fields &&
+                h(
+                  "ul.details",
+                  {},
+                  live.fields.map((field) => h("li", {}, field)),
+                ),
+            ),
+          ),
+        ),
+        h("div.actions", {}, command("podc plan"), h("span.soft", {}, "shows the difference, and"), mending),
+      ),
+    )
+  );
 }
 
 /** @type {Record<string, string>} */
@@ -86,17 +161,42 @@ function needCards(estate, app, needs) {
   const wires = new Map(estate.wiresOf(app.id).map((wire) => [estate.nodes.get(wire.id)?.address, wire]));
   /** @param {Api.Need} need */
   const builtIn = ({ provider }) => Number(provider.startsWith("impl"));
-  return h("div.needs", {},
-    needs.toSorted((a, b) => builtIn(a) - builtIn(b)).map((need) => {
-      const wire = wires.get(need.need);
-      const facts = flatten(need.facts);
-      return wire && h("article.need", { key: need.need },
-        h("header", {},
-          h("h3", {}, mark(toneOfNeed(estate, wire)), h("a.strong", { href: link("explain", need.need) }, estate.labelOf(wire))),
-          h("p", {}, icon("arrow"), need.provider ? h("a", { href: linkTo(estate, need.provider) }, estate.app(need.provider)?.name ?? need.provider) : "another namespace"),
-          h("p.soft", {}, [choosers[need.chosenBy], need.blocking && "blocking", need.stateful && "stateful"].filter(Boolean).join(" · "))),
-        facts.length > 0 ? fields(facts.map(([name, text]) => [name, h("code", {}, text)])) : h("p.soft", {}, "It has no facts."));
-    }));
+  return h(
+    "div.needs",
+    {},
+    needs
+      .toSorted((a, b) => builtIn(a) - builtIn(b))
+      .map((need) => {
+        const wire = wires.get(need.need);
+        const facts = flatten(need.facts);
+        return (
+          wire &&
+          h(
+            "article.need",
+            { key: need.need },
+            h(
+              "header",
+              {},
+              h("h3", {}, mark(toneOfNeed(estate, wire)), h("a.strong", { href: link("explain", need.need) }, estate.labelOf(wire))),
+              h(
+                "p",
+                {},
+                icon("arrow"),
+                need.provider
+                  ? h("a", { href: linkTo(estate, need.provider) }, estate.app(need.provider)?.name ?? need.provider)
+                  : "another namespace",
+              ),
+              h(
+                "p.soft",
+                {},
+                [choosers[need.chosenBy], need.blocking && "blocking", need.stateful && "stateful"].filter(Boolean).join(" · "),
+              ),
+            ),
+            facts.length > 0 ? fields(facts.map(([name, text]) => [name, h("code", {}, text)])) : h("p.soft", {}, "It has no facts."),
+          )
+        );
+      }),
+  );
 }
 
 /** @param {Api.App} app @param {Api.Resource[]} objects @param {Record<string, string>} query */
@@ -104,18 +204,27 @@ function objectTable(app, objects, query) {
   if (objects.length === 0) return h("p.calm", {}, "It has no objects of its own.");
   /** @param {Api.Resource} object @returns {import("../data/tone.js").Standing} */
   const standingOf = ({ live, stale }) => (stale ? { tone: "idle", word: "Stale" } : standing(live));
-  const { shown, more } = paged(objects.toSorted((a, b) => worstFirst(standingOf(a).tone, standingOf(b).tone)), query);
+  const { shown, more } = paged(
+    objects.toSorted((a, b) => worstFirst(standingOf(a).tone, standingOf(b).tone)),
+    query,
+  );
   const rows = shown.map((object) => {
     const { id, ref, need, live, stale } = object;
     const [kind = "", ...name] = ref.split("/");
-    return h("tr", { key: id },
+    return h(
+      "tr",
+      { key: id },
       h("td", {}, badge(standingOf(object))),
       h("td", { title: kind }, kind.split(".")[0]),
-      h("td.wide", {},
+      h(
+        "td.wide",
+        {},
         h("a", { href: link("explain", ref) }, name.join("/")),
         live?.message && h("p.soft", {}, live.message),
-        stale && h("p.soft", {}, "It left the tree", stale.since && [" ", when(stale.since)], stale.retained && ", and is retained")),
-      h("td.soft", {}, need?.slice(`${app.instance}.needs.`.length).replaceAll(".needs.", " › ")));
+        stale && h("p.soft", {}, "It left the tree", stale.since && [" ", when(stale.since)], stale.retained && ", and is retained"),
+      ),
+      h("td.soft", {}, need?.slice(`${app.instance}.needs.`.length).replaceAll(".needs.", " › ")),
+    );
   });
   return [table(["State", "Kind", "Name", "For"], rows), more];
 }

@@ -20,24 +20,42 @@ export function appsPage({ estate, route: { query } }) {
   const found = all.filter((app) => matches(q, app.name, app.instance, app.namespace, app.live?.message));
   /** @type {[string, string, number][]} */
   const states = tones.map((tone) => [tone, capital(toneNames[tone]), found.filter((app) => isIn(app, tone)).length]);
-  const { shown, more } = paged(found.filter((app) => isIn(app, state)).sort((a, b) => worstFirst(toneOf(a), toneOf(b))), query);
+  const { shown, more } = paged(
+    found.filter((app) => isIn(app, state)).sort((a, b) => worstFirst(toneOf(a), toneOf(b))),
+    query,
+  );
   const rows = shown.map((app) =>
-    h("tr", { key: app.id },
+    h(
+      "tr",
+      { key: app.id },
       h("td", {}, badge(standing(app.live))),
       h("td", {}, h("a.strong", { href: link("apps", app.instance) }, app.name)),
       h("td", {}, h("code.soft", {}, app.instance)),
       h("td", {}, app.namespace),
       h("td", {}, app.live ? `${app.live.ready}/${app.objects}` : app.objects),
       h("td", {}, app.needs.length),
-      h("td.wide", {}, troubleOf(app) || h("span.soft", {}, app.description))));
+      h("td.wide", {}, troubleOf(app) || h("span.soft", {}, app.description)),
+    ),
+  );
   return {
     title: "Apps",
-    view: h("div.page", {},
-      heading("Apps", `${count(all.length, "app")} in ${count(new Set(all.map((app) => app.namespace)).size, "namespace")}`,
+    view: h(
+      "div.page",
+      {},
+      heading(
+        "Apps",
+        `${count(all.length, "app")} in ${count(new Set(all.map((app) => app.namespace)).size, "namespace")}`,
         choices("state", state, [["", "All", found.length], ...states.filter(([tone, , n]) => n > 0 || tone === state)]),
-        searchBox("Filter apps", q)),
-      h("section.panel", {},
-        shown.length > 0 ? table(["State", "Name", "Instance", "Namespace", "Objects", "Needs", "Notes"], rows) : blank("idle", "No app matches", h("a", { href: link("apps") }, "Show all")),
-        more)),
+        searchBox("Filter apps", q),
+      ),
+      h(
+        "section.panel",
+        {},
+        shown.length > 0
+          ? table(["State", "Name", "Instance", "Namespace", "Objects", "Needs", "Notes"], rows)
+          : blank("idle", "No app matches", h("a", { href: link("apps") }, "Show all")),
+        more,
+      ),
+    ),
   };
 }

@@ -1,9 +1,16 @@
 // The doctor's checks: those that fail or warn, with their remedies, and then those that pass.
 
-import { checkStandings, worstFirst } from "../data/tone.js";
+import { checkStandings } from "../data/tone.js";
+import { link } from "../route.js";
 import { h } from "../ui/dom.js";
 import { awaited, badge, heading, mark, panel, when } from "../ui/parts.js";
 import { capital, count } from "../ui/words.js";
+
+/** Links the ref that a detail starts with, if it does. @param {string} detail */
+function linked(detail) {
+  const [, ref, rest] = /^([A-Z][\w.-]*\/\S+?)(:? .*|)$/s.exec(detail) ?? [];
+  return ref ? [h("a", { href: link("explain", ref) }, ref), rest] : detail;
+}
 
 /** @param {import("../main.js").Scene} scene @returns {import("../main.js").Page} */
 export function doctorPage({ answers }) {
@@ -12,25 +19,56 @@ export function doctorPage({ answers }) {
   /** @param {Api.Check["status"]} grade */
   const graded = (grade) => checks.filter(({ status }) => status === grade);
   const [passed, warned, failed] = [graded("PASS"), graded("WARN"), graded("FAIL")];
-  const amiss = [...failed, ...warned].sort((a, b) => worstFirst(checkStandings[a.status].tone, checkStandings[b.status].tone));
-  const verdict = amiss.length === 0
-    ? badge({ tone: "good", word: "All checks pass" })
-    : [failed.length > 0 && badge({ tone: "bad", word: count(failed.length, "failure") }), warned.length > 0 && badge({ tone: "warn", word: count(warned.length, "warning") })];
+  const amiss = [...failed, ...warned];
+  const verdict =
+    amiss.length === 0
+      ? badge({ tone: "good", word: "All checks pass" })
+      : [
+          failed.length > 0 && badge({ tone: "bad", word: count(failed.length, "failure") }),
+          warned.length > 0 && badge({ tone: "warn", word: count(warned.length, "warning") }),
+        ];
   return {
     title: "Doctor",
-    view: h("div.page.narrow", {},
-      heading(["Doctor", answer.data && verdict], answer.data ? ["The cluster was checked against the tree ", when(answer.at)] : "Checks the cluster against the tree"),
+    view: h(
+      "div.page.narrow",
+      {},
+      heading(
+        ["Doctor", answer.data && verdict],
+        answer.data ? ["The cluster was checked against the tree ", when(answer.at)] : "Checks the cluster against the tree",
+      ),
       awaited(answer, () => [
         amiss.map(({ name, status, message, details, remedy }) =>
-          h("section.panel.check", { key: name, class: checkStandings[status].tone, "aria-label": name },
+          h(
+            "section.panel.check",
+            { key: name, class: checkStandings[status].tone, "aria-label": name },
             h("header", {}, h("h2", {}, name), badge(checkStandings[status])),
-            h("div.body", {},
+            h(
+              "div.body",
+              {},
               h("p.lead", {}, capital(message)),
-              details && h("ul.details", {}, details.map((detail) => h("li", {}, detail))),
-              remedy && h("p", {}, h("b", {}, "Remedy: "), remedy)))),
+              details &&
+                h(
+                  "ul.details",
+                  {},
+                  details.map((detail) => h("li", {}, linked(detail))),
+                ),
+              remedy && h("p", {}, h("b", {}, "Remedy: "), remedy),
+            ),
+          ),
+        ),
         passed.length > 0 &&
-          panel("Passed", h("span.soft", {}, count(passed.length, "check")),
-            h("ul.passed", {}, passed.map(({ name, message }) => h("li", { key: name }, mark("good", "pass"), h("b", {}, name), h("span.soft", {}, capital(message)))))),
-      ])),
+          panel(
+            "Passed",
+            h("span.soft", {}, count(passed.length, "check")),
+            h(
+              "ul.passed",
+              {},
+              passed.map(({ name, message }) =>
+                h("li", { key: name }, mark("good", "pass"), h("b", {}, name), h("span.soft", {}, capital(message))),
+              ),
+            ),
+          ),
+      ]),
+    ),
   };
 }

@@ -9,12 +9,26 @@ import { reasons } from "../ui/reasons.js";
 export function explainPage({ estate, answers, route: { subject: target } }) {
   const answer = answers.ask("explain", { target });
   const { subject = target, text, at, quote } = answer.data ?? {};
-  const app = [...estate.apps.values()].find(({ instance }) => `${subject}.`.startsWith(`${instance}.`) || text === `belongs to ${instance}`);
+  const app = [...estate.apps.values()].find(
+    ({ instance }) => `${subject}.`.startsWith(`${instance}.`) || text === `belongs to ${instance}`,
+  );
   return {
     title: subject,
-    view: h("div.page.narrow", {},
-      heading(h("code", {}, subject), [text, " ", place(at)], app && h("a.button", { href: link("apps", app.instance) }, `Open ${app.name}`)),
-      h("section.panel", {},
-        awaited(answer, ({ children }) => h("div.body", {}, quote && h("pre", {}, quote), reasons(estate, children) ?? h("p.soft", {}, "There is no more to tell."))))),
+    view: h(
+      "div.page.narrow",
+      {},
+      heading(
+        h("code", {}, subject),
+        [text, " ", place(at)],
+        app && h("a.button", { href: link("apps", app.instance) }, `Open ${app.name}`),
+      ),
+      h(
+        "section.panel",
+        {},
+        awaited(answer, ({ children }) =>
+          h("div.body", {}, quote && h("pre", {}, quote), reasons(estate, children) ?? h("p.soft", {}, "There is no more to tell.")),
+        ),
+      ),
+    ),
   };
 }

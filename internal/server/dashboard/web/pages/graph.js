@@ -10,7 +10,7 @@ import { link, linkWith } from "../route.js";
 import { h } from "../ui/dom.js";
 import { icon } from "../ui/icons.js";
 import { badge, choices, searchBox } from "../ui/parts.js";
-import { count } from "../ui/words.js";
+import { count, number } from "../ui/words.js";
 import { troubleOf } from "./overview.js";
 import { noApps } from "./waiting.js";
 
@@ -28,7 +28,7 @@ function arrange(estate, options) {
 
 export class GraphPage {
   #viewport = new Viewport();
-  /** The card under the pointer or the keyboard. */
+  /** The card under the pointer. */
   #pointed = "";
   /** Health does not move a card, so an arrangement lasts as long as the tree and the options. */
   #last = /** @type {{ estate: Estate, key: string, arranged: ReturnType<typeof arrange> } | undefined} */ (undefined);
@@ -53,8 +53,11 @@ export class GraphPage {
     const members = [...estate.nodes.values()].filter(({ kind, app }) => kind === "instance" || (kind === "provider" && !app));
     const focus = members.find(({ address }) => address === query.focus);
     const builtIn = !!query.builtin || focus?.kind === "provider";
-    const hits = members.filter(({ id, kind, label, address }) =>
-      (builtIn || kind === "instance") && matches(search, label, address, estate.apps.get(id)?.namespace, ...estate.wiresOf(id).map((wire) => estate.labelOf(wire))));
+    const hits = members.filter(
+      ({ id, kind, label, address }) =>
+        (builtIn || kind === "instance") &&
+        matches(search, label, address, estate.apps.get(id)?.namespace, ...estate.wiresOf(id).map((wire) => estate.labelOf(wire))),
+    );
     const options = { focus: focus?.id, builtIn, apart: search && hits.length <= mostApart ? hits.map(({ id }) => id) : [] };
     const key = JSON.stringify(options);
     if (this.#last?.estate !== estate || this.#last.key !== key) {
@@ -64,30 +67,43 @@ export class GraphPage {
     const { arranged } = this.#last;
     const shown = new Set([...arranged.cards.values()].flatMap((card) => card.members.map(({ id }) => id)));
     const found = hits.filter(({ id }) => shown.has(id));
+    const best = found.find(({ label }) => label === search) ?? found[0];
     /** @param {KeyboardEvent} event */
-    const onkeydown = (event) => event.key === "Enter" && search && found[0] && location.assign(linkWith({ focus: found[0].address, q: "" }));
+    const onkeydown = (event) => event.key === "Enter" && search && best && location.assign(linkWith({ focus: best.address, q: "" }));
     const apps = [...shown].filter((id) => estate.apps.has(id)).length;
-    let tally = focus ? `${count(apps, "app")} of ${estate.apps.size}` : count(apps, "app");
-    if (search) tally = found.length > 0 ? `${count(found.length, "match", "matches")}. Enter goes to ${found[0]?.label}` : "Nothing matches";
+    let tally = focus ? `${number(apps)} of ${count(estate.apps.size, "app")}` : count(apps, "app");
+    if (search) tally = best ? `${count(found.length, "match", "matches")}. Enter goes to ${best.label}` : "Nothing matches";
     else if (query.focus && !focus) tally = `There is no ${query.focus}, so all are shown`;
     else if (arranged.cards.size < shown.size) tally += ". Those that are alike share a card";
     return {
       title: focus ? `Graph of ${focus.label}` : "Graph",
-      view: h("div.graph", {},
-        h("header.toolbar", {},
+      view: h(
+        "div.graph",
+        {},
+        h(
+          "header.toolbar",
+          {},
           h("h1", {}, "Graph"),
           h("div", { onkeydown }, searchBox("Search apps and needs", query.q)),
           h("span.soft.tally", { role: "status" }, tally),
-          choices("builtin", builtIn ? "1" : "", [["", "Apps"], ["1", "With built-in providers"]])),
+          choices("builtin", builtIn ? "1" : "", [
+            ["", "Apps"],
+            ["1", "With built-in providers"],
+          ]),
+        ),
         focus && focusBar(estate, focus),
-        this.#drawing(estate, arranged, new Set(found.map(({ id }) => id)), focus)),
+        this.#drawing(estate, arranged, new Set(found.map(({ id }) => id)), search, focus),
+      ),
     };
   }
 
-  /** @param {Estate} estate @param {ReturnType<typeof arrange>} arranged @param {Set<string>} found @param {Api.Node} [focus] */
-  #drawing(estate, { cards, boxes, layout }, found, focus) {
-    const pointed = this.#pointed;
-    const near = new Set([pointed, ...layout.lines.filter(({ from, to }) => from === pointed || to === pointed).flatMap(({ from, to }) => [from, to])]);
+  /** @param {Estate} estate @param {ReturnType<typeof arrange>} arranged @param {Set<string>} found @param {string} search @param {Api.Node} [focus] */
+  #drawing(estate, { cards, boxes, layout }, found, search, focus) {
+    const pointed = search ? "" : this.#pointed;
+    const near = new Set([
+      pointed,
+      ...layout.lines.filter(({ from, to }) => from === pointed || to === pointed).flatMap(({ from, to }) => [from, to]),
+    ]);
     /** @param {string} id */
     const lit = (id) => (pointed ? near.has(id) : !!cards.get(id)?.members.some((member) => found.has(member.id)));
     /** @param {string} id */
@@ -106,18 +122,31 @@ export class GraphPage {
       const classes = [troubled(tone) && `troubled ${tone}`, row?.wires.length === 0 && "order", !shown && "faded"];
       return h("path", { key: `${from} ${port}`, d: path, class: classes.filter(Boolean).join(" "), style: { "--hue": hueOf(to) } });
     });
-    const placed = [...cards.values()].map((card) => ({ card, x: 0, y: 0, ...layout.places.get(card.id) })).sort((a, b) => a.x - b.x || a.y - b.y);
-    return this.#viewport.view(layout,
+    const placed = [...cards.values()]
+      .map((card) => ({ card, x: 0, y: 0, ...layout.places.get(card.id) }))
+      .sort((a, b) => a.x - b.x || a.y - b.y);
+    return this.#viewport.view(
+      layout,
       h("svg.lines", { width: layout.width, height: layout.height, "aria-hidden": true }, lines),
       placed.map(({ card, x, y }) => {
         const { id, members } = card;
         const tone = worst(members.flatMap((member) => estate.apps.get(member.id) ?? []).map(toneOf));
-        const classes = [tone, members.length > 1 && "shared", targets.includes(id) && "serving", id === focus?.id && "focused", !lit(id) && "faded"];
+        const classes = [
+          tone,
+          members.length > 1 && "shared",
+          targets.includes(id) && "serving",
+          id === focus?.id && "focused",
+          !lit(id) && "faded",
+        ];
         const style = { left: `${x}px`, top: `${y}px`, width: `${boxWidth}px`, "--hue": hueOf(id) };
         const [enter, leave] = [point(id), point("")];
-        return h("article.card", { key: id, class: classes.filter(Boolean).join(" "), style, onpointerenter: enter, onpointerleave: leave },
-          cardContent(estate, card, cards, (member) => found.has(member)));
-      }));
+        return h(
+          "article.card",
+          { key: id, class: classes.filter(Boolean).join(" "), style, onpointerenter: enter, onpointerleave: leave },
+          cardContent(estate, card, cards, (member) => found.has(member)),
+        );
+      }),
+    );
   }
 }
 
@@ -125,11 +154,16 @@ export class GraphPage {
 function focusBar(estate, { id, label, address }) {
   const app = estate.apps.get(id);
   const served = estate.consumersOf(address).length;
-  const about = [app && `has ${count(app.needs.length, "need")}`, served > 0 && `serves ${count(served, "app")}`].filter(Boolean).join(" and ");
-  return h("div.toolbar.focus", {},
+  const about = [app && `has ${count(app.needs.length, "need")}`, served > 0 && `serves ${count(served, "app")}`]
+    .filter(Boolean)
+    .join(" and ");
+  return h(
+    "div.toolbar.focus",
+    {},
     h("b", {}, label),
     app && badge(standing(app.live)),
     h("span.soft.tally", {}, (app && troubleOf(app)) || about),
     h("a.button", { href: link(app ? "apps" : "explain", address) }, "Open", icon("arrow")),
-    h("a.button", { href: linkWith({ focus: "" }), "aria-keyshortcuts": "Escape" }, icon("close"), "Show all"));
+    h("a.button", { href: linkWith({ focus: "" }), "aria-keyshortcuts": "Escape" }, icon("close"), "Show all"),
+  );
 }

@@ -14,35 +14,66 @@ import { capital, count, duration, number, short } from "../ui/words.js";
 const [mostCauses, mostParts] = [5, 30];
 
 /** @param {Api.Operation} operation */
-export const titleOf = ({ type, target, tasks }) => `${capital(type)} ${type === "stage" ? tasks[0] : target}`.trim();
+export const titleOf = ({ type, target, tasks, commit = "" }) =>
+  `${capital(type)} ${type === "stage" ? tasks[0] : target || short(commit)}`.trim();
 
 /** @param {Api.Operation} operation */
-export const took = (operation) => duration((unfinished(operation) ? Date.now() : Date.parse(operation.updatedAt)) - Date.parse(operation.createdAt));
+export const took = (operation) =>
+  duration((unfinished(operation) ? Date.now() : Date.parse(operation.updatedAt)) - Date.parse(operation.createdAt));
 
 /** @param {import("../main.js").Scene} scene @returns {import("../main.js").Page} */
 export function operationPage({ operations, estate, route }) {
   const operation = operations.get(route.subject);
   if (!operation) {
-    const why = ["A finished one is kept for 30 seconds, and a failed one for 7 days. ", h("a", { href: link("operations") }, "See those that are")];
+    const why = [
+      "A finished one is kept for 30 seconds, and a failed one for 7 days. ",
+      h("a", { href: link("operations") }, "See those that are"),
+    ];
     return { title: "Not found", view: blank("idle", `No operation ${route.subject} is kept`, why) };
   }
   const { id, state, target, tasks, by, commit, createdAt, errorReport, note } = operation;
   const { top, operations: all } = chain(operations, operation);
+  // An operation that was blocked by nothing in its own chain still has its own report to show.
   const errors = causes(all);
+  if (errors.length === 0 && errorReport) errors.push(operation);
   const awaitedBy = [...operations.values()].filter(({ dependsOn }) => dependsOn.includes(id)).slice(0, mostCauses);
   return {
     title: titleOf(operation),
-    view: h("div.page", {},
+    view: h(
+      "div.page",
+      {},
       heading([titleOf(operation), badge(operationStandings[state])], note, h("a.button", { href: link("operations") }, "All operations")),
-      h("div.columns", {},
-        h("div.stack", {},
+      h(
+        "div.columns",
+        {},
+        h(
+          "div.stack",
+          {},
           errors.length > 0 &&
-            panel("Where it failed", errors.length > mostCauses && h("span.soft", {}, `${mostCauses} of ${number(errors.length)}`),
-              h("div.body", {}, errors.slice(0, mostCauses).map((error) => cause(estate, error)))),
-          panel("Chain", h("span.soft", {}, count(all.length, "operation")), h("div.body", {}, pipeline(stagesOf(operations, operation)), branches([top], true)))),
-        h("div.stack", {},
-          panel("About", null,
-            h("div.body", {},
+            panel(
+              "Where it failed",
+              errors.length > mostCauses && h("span.soft", {}, `${mostCauses} of ${number(errors.length)}`),
+              h(
+                "div.body",
+                {},
+                errors.slice(0, mostCauses).map((error) => cause(estate, error)),
+              ),
+            ),
+          panel(
+            "Chain",
+            h("span.soft", {}, count(all.length, "operation")),
+            h("div.body", {}, pipeline(stagesOf(operations, operation)), branches([top], true)),
+          ),
+        ),
+        h(
+          "div.stack",
+          {},
+          panel(
+            "About",
+            null,
+            h(
+              "div.body",
+              {},
               fields([
                 ["Id", h("code", {}, id)],
                 ["Target", target && h("a", { href: linkTo(estate, target) }, target)],
@@ -52,18 +83,33 @@ export function operationPage({ operations, estate, route }) {
                 ["Started", when(createdAt)],
                 ["Took", took(operation)],
                 ["Error", errorReport && h("code", {}, errorReport.code)],
-                ["Awaited by", awaitedBy.length > 0 && awaitedBy.map((other) => h("p", {}, h("a", { href: link("operations", other.id) }, titleOf(other))))],
-              ])))))),
+                [
+                  "Awaited by",
+                  awaitedBy.length > 0 &&
+                    awaitedBy.map((other) => h("p", {}, h("a", { href: link("operations", other.id) }, titleOf(other)))),
+                ],
+              ]),
+            ),
+          ),
+        ),
+      ),
+    ),
   };
 }
 
 /** @param {import("../data/estate.js").Estate} estate @param {Api.Operation} error */
 function cause(estate, error) {
   const { id, target, errorReport } = error;
-  return h("div", { key: id },
-    notice("bad", titleOf(error),
+  return h(
+    "div",
+    { key: id },
+    notice(
+      "bad",
+      titleOf(error),
       h("pre", { tabindex: 0 }, errorReport?.message),
-      h("p", {}, h("code", {}, errorReport?.code), target && [" · ", h("a", { href: linkTo(estate, target) }, "How it stands now")])));
+      h("p", {}, h("code", {}, errorReport?.code), target && [" · ", h("a", { href: linkTo(estate, target) }, "How it stands now")]),
+    ),
+  );
 }
 
 /** Stages keep their order, and all else comes worst first. What went well is folded. @param {Link[]} links @returns {View} */
@@ -71,17 +117,34 @@ function branches(links, top = false) {
   /** @param {Link} link */
   const toneOf = ({ operation }) => operationStandings[operation.state].tone;
   const ordered = links[0]?.operation.type === "stage" ? links : links.toSorted((a, b) => worstFirst(toneOf(a), toneOf(b)));
-  return h("ul.tree", {},
+  return h(
+    "ul.tree",
+    {},
     ordered.slice(0, mostParts).map(({ operation, parts }) => {
       const { tone, word } = operationStandings[operation.state];
       const said = [
         mark(tone, word),
-        h("p", {},
-          h("a", { href: link("operations", operation.id) }, titleOf(operation)), " ",
-          h("span.soft", {}, parts.length > 0 ? count(parts.length, "part") : operation.errorReport?.message || operation.note)),
+        h(
+          "p.clamp",
+          {},
+          h("a", { href: link("operations", operation.id) }, titleOf(operation)),
+          " ",
+          h(
+            "span.soft",
+            {},
+            parts.length > 0
+              ? `${word.toLowerCase()}, ${count(parts.length, "part")}`
+              : operation.errorReport?.message || operation.note || word.toLowerCase(),
+          ),
+        ),
       ];
       if (parts.length === 0) return h("li", { key: operation.id }, h("div.statement", {}, said));
-      return h("li", { key: operation.id }, h("details", { open: top || tone === "bad" || tone === "busy" }, h("summary.statement", {}, said), branches(parts)));
+      return h(
+        "li",
+        { key: operation.id },
+        h("details", { open: top || tone === "bad" || tone === "busy" }, h("summary.statement", {}, said), branches(parts)),
+      );
     }),
-    links.length > mostParts && h("li.soft", {}, `and ${number(links.length - mostParts)} more`));
+    links.length > mostParts && h("li.soft", {}, `and ${number(links.length - mostParts)} more`),
+  );
 }

@@ -29,11 +29,17 @@ export function overviewPage(scene) {
   if (apps.length === 0) return { title: "Overview", view: noApps() };
   return {
     title: "Overview",
-    view: h("div.page.overview", {},
+    view: h(
+      "div.page.overview",
+      {},
       h("section.hero", {}, verdict(summary, apps), figures(scene)),
-      h("div.columns", {},
+      h(
+        "div.columns",
+        {},
         wall(estate, apps),
-        h("div.stack", {}, attention(scene, apps), controllerPanel(scene), providers(estate), activity(scene)))),
+        h("div.stack", {}, attention(scene, apps), controllerPanel(scene), activity(scene), providers(estate)),
+      ),
+    ),
   };
 }
 
@@ -47,9 +53,12 @@ function verdict({ live, clusterError }, apps) {
   else if (tone === "idle") text = `The health of ${count(counts[0]?.count ?? 0, "app")} is unknown`;
   else if (tone === "busy") text = `${count(amiss, "app waits", "apps wait")} to be applied`;
   else if (amiss) text = `${number(amiss)} of ${count(apps.length, "app")} ${amiss === 1 ? "needs" : "need"} attention`;
-  return h("div.verdict", { class: tone },
+  return h(
+    "div.verdict",
+    { class: tone },
     h("span.emblem", {}, icon(tone)),
-    h("div", {}, h("h1", { "aria-live": "polite" }, text), h("p", {}, live && revision(live)), shares(apps)));
+    h("div", {}, h("h1", { "aria-live": "polite" }, text), h("p", {}, live && revision(live)), shares(apps)),
+  );
 }
 
 /** @param {Api.Standing} live @returns {View} */
@@ -70,25 +79,64 @@ function figures({ summary, answers }) {
   /** @param {string} href @param {string} label @param {number | undefined} n @param {string} beside @param {Tone | false} [tone] */
   const figure = (href, label, n, beside, tone) =>
     h("a.figure", { href, class: tone }, h("span", {}, label), h("b", {}, n === undefined ? "–" : number(n)), h("small", {}, beside));
-  return h("div.figures", {},
+  return h(
+    "div.figures",
+    {},
     figure(link("apps"), "Objects ready", live?.ready, `of ${number(objects)}`),
     figure(link("graph"), "Needs", needs, `on ${count(providers, "provider")}`),
-    figure(link("apps", "", { state: "drift" }), "Drifted", live?.drifted, live ? `${number(live.stale)} stale` : "", !!live?.drifted && "drift"),
-    figure(link("doctor"), "Checks passed", checks && checks.length - amiss.length, checks ? `of ${checks.length}` : "", amiss.length > 0 && grade.tone));
+    figure(
+      link("apps", "", { state: "drift" }),
+      "Drifted",
+      live?.drifted,
+      live ? `${number(live.stale)} stale` : "",
+      !!live?.drifted && "drift",
+    ),
+    figure(
+      link("doctor"),
+      "Checks passed",
+      checks && checks.length - amiss.length,
+      checks ? `of ${checks.length}` : "",
+      amiss.length > 0 && grade.tone,
+    ),
+  );
 }
 
 /** @param {Estate} estate @param {Api.App[]} apps */
 function wall(estate, apps) {
-  const legend = h("div.legend", {},
-    census(apps).map(({ tone, count }) => h("a", { key: tone, href: link("apps", "", { state: tone }) }, mark(tone, ""), `${number(count)} ${toneNames[tone]}`)));
-  if (apps.length <= mostTiles) return panel("Apps", legend, h("div.tiles", {}, apps.map((app) => tile(estate, app))));
+  const legend = h(
+    "div.legend",
+    {},
+    census(apps).map(({ tone, count }) =>
+      h("a", { key: tone, href: link("apps", "", { state: tone }) }, mark(tone, ""), `${number(count)} ${toneNames[tone]}`),
+    ),
+  );
+  if (apps.length <= mostTiles)
+    return panel(
+      "Apps",
+      legend,
+      h(
+        "div.tiles",
+        {},
+        apps.map((app) => tile(estate, app)),
+      ),
+    );
   if (apps.length <= mostNames) return panel("Apps", legend, h("div.names", {}, apps.map(nameplate)));
-  return panel("Apps", legend,
-    h("div.groups", { drawn: fitCells },
+  return panel(
+    "Apps",
+    legend,
+    h(
+      "div.groups",
+      { drawn: fitCells },
       groups(apps).map(([name, members]) =>
-        h("div.group", { key: name },
+        h(
+          "div.group",
+          { key: name },
           h("h3", { title: name }, h("span", {}, name), h("small", {}, number(members.length))),
-          cells(members, (app) => link("apps", app.instance))))));
+          cells(members, (app) => link("apps", app.instance)),
+        ),
+      ),
+    ),
+  );
 }
 
 /** Gives the squares the largest side at which all are in view. @param {HTMLElement} element */
@@ -96,7 +144,11 @@ function fitCells(element) {
   const rem = parseFloat(getComputedStyle(document.documentElement).fontSize);
   const fields = [...element.querySelectorAll(".cells")].map((field) => ({ width: field.clientWidth, squares: field.childElementCount }));
   /** @param {number} side */
-  const height = (side) => fields.reduce((sum, { width, squares }) => sum + Math.max(Math.ceil(squares / Math.floor(width / side)) * side, 1.5 * rem) + 0.7 * rem, rem);
+  const height = (side) =>
+    fields.reduce(
+      (sum, { width, squares }) => sum + Math.max(Math.ceil(squares / Math.floor(width / side)) * side, 1.5 * rem) + 0.7 * rem,
+      rem,
+    );
   let side = Math.round(2.6 * rem);
   while (side > 0.6 * rem && height(side) > element.clientHeight) side--;
   element.style.setProperty("--fitted", `${side}px`);
@@ -112,7 +164,10 @@ function groups(apps) {
       .slice(0, mostGroups)
       .sort(([a], [b]) => a.localeCompare(b));
   const spaces = large((app) => app.namespace);
-  const chosen = spaces.length > 1 && spaces.flatMap(([, members]) => members).length > apps.length / 2 ? spaces : large((app) => moduleOf(app.instance));
+  const chosen =
+    spaces.length > 1 && spaces.flatMap(([, members]) => members).length > apps.length / 2
+      ? spaces
+      : large((app) => moduleOf(app.instance));
   const placed = new Set(chosen.flatMap(([, members]) => members));
   if (placed.size < apps.length) chosen.push([placed.size > 0 ? "all others" : "all apps", apps.filter((app) => !placed.has(app))]);
   return chosen;
@@ -120,7 +175,12 @@ function groups(apps) {
 
 /** @param {Api.App} app */
 export const nameplate = (app) =>
-  h("a.nameplate", { key: app.id, class: toneOf(app), href: link("apps", app.instance), title: app.instance }, mark(toneOf(app)), h("span", {}, app.name));
+  h(
+    "a.nameplate",
+    { key: app.id, class: toneOf(app), href: link("apps", app.instance), title: app.instance },
+    mark(toneOf(app)),
+    h("span", {}, app.name),
+  );
 
 /** @param {Estate} estate @param {Api.App} app */
 function tile(estate, app) {
@@ -128,14 +188,22 @@ function tile(estate, app) {
   const wires = estate.wiresOf(app.id).filter((wire) => !wire.provider || wire.provider.app);
   const served = estate.consumersOf(app.instance).length;
   const objects = app.live && app.objects > 0 ? `${app.live.ready}/${count(app.objects, "object")}` : count(app.objects, "object");
-  return h("a.tile", { key: app.id, class: tone, href: link("apps", app.instance) },
+  return h(
+    "a.tile",
+    { key: app.id, class: tone, href: link("apps", app.instance) },
     h("header", {}, h("b", {}, app.name), mark(tone, word)),
     h("p", {}, troubleOf(app) || app.description || app.instance),
-    h("div.chips", {},
-      wires.slice(0, mostListed).map((wire) => h("span.chip", { class: toneOfNeed(estate, wire) }, estate.labelOf(wire).split(" › ").at(-1))),
+    h(
+      "div.chips",
+      {},
+      wires
+        .slice(0, mostListed)
+        .map((wire) => h("span.chip", { class: toneOfNeed(estate, wire) }, estate.labelOf(wire).split(" › ").at(-1))),
       wires.length > mostListed && h("span.chip", {}, `+${wires.length - mostListed}`),
-      served > 0 && h("span.chip.serves", {}, `serves ${count(served, "app")}`)),
-    h("footer", {}, h("span.word", {}, word), objects));
+      served > 0 && h("span.chip.serves", {}, `serves ${count(served, "app")}`),
+    ),
+    h("footer", {}, h("span.word", {}, word), objects),
+  );
 }
 
 /** @param {Estate} estate */
@@ -145,14 +213,35 @@ function providers(estate) {
     .map((app) => ({ app, consumers: estate.consumersOf(app.instance) }))
     .sort((a, b) => worstFirst(toneOf(a.app), toneOf(b.app)) || b.consumers.length - a.consumers.length);
   const widest = Math.max(1, ...all.map(({ consumers }) => consumers.length));
-  return all.length > 0 && panel("Providers", h("a", { href: link("graph") }, "Graph"),
-    h("div.providers", {},
-      all.slice(0, mostGroups).map(({ app, consumers }) =>
-        h("a", { key: app.id, href: link("graph", "", { focus: app.instance }) },
-          mark(toneOf(app)),
-          h("span.name", {}, h("b", {}, app.name), " ", h("span.soft", {}, app.provides.filter((name, _, all) => name !== "service" || all.length === 1).join(", "))),
-          h("span.soft", {}, count(consumers.length, "app")),
-          h("div.track", {}, h("div", { class: toneOf(app), style: { width: `${(100 * consumers.length) / widest}%` } }))))));
+  return (
+    all.length > 0 &&
+    panel(
+      "Providers",
+      h("a", { href: link("graph") }, "Graph"),
+      h(
+        "div.providers",
+        {},
+        all
+          .slice(0, mostGroups)
+          .map(({ app, consumers }) =>
+            h(
+              "a",
+              { key: app.id, href: link("graph", "", { focus: app.instance }) },
+              mark(toneOf(app)),
+              h(
+                "span.name",
+                {},
+                h("b", {}, app.name),
+                " ",
+                h("span.soft", {}, app.provides.filter((name, _, all) => name !== "service" || all.length === 1).join(", ")),
+              ),
+              h("span.soft", {}, count(consumers.length, "app")),
+              h("div.track", {}, h("div", { class: toneOf(app), style: { width: `${(100 * consumers.length) / widest}%` } })),
+            ),
+          ),
+      ),
+    )
+  );
 }
 
 /** @param {Tone} tone @param {string} href @param {string} title @param {View} aside @param {View} text */
@@ -165,13 +254,20 @@ function attention({ estate, summary, answers }, apps) {
     .filter((app) => troubled(toneOf(app)))
     .sort((a, b) => worstFirst(toneOf(a), toneOf(b)) || estate.servedBy(b.instance).length - estate.servedBy(a.instance).length);
   const waiting = summary.controller?.waiting;
-  // The apps themselves stand for these two.
-  const checks = answers.ask("doctor").data?.checks.filter(({ name, status }) => status !== "PASS" && name !== "health" && name !== "drift") ?? [];
+  // The apps, and the controller's panel, already tell what these checks would.
+  const told = ["health", "drift", "controller"];
+  const checks = answers.ask("doctor").data?.checks.filter(({ name, status }) => status !== "PASS" && !told.includes(name)) ?? [];
   const entries = [
-    ...(waiting ? [entry("warn", link("operations"), "A plan waits for approval", h("code", {}, waiting.plan), capital(waiting.reasons?.[0] ?? ""))] : []),
-    ...amiss.slice(0, mostListed).map((app) => entry(toneOf(app), link("apps", app.instance), app.name, standing(app.live).word, troubleOf(app))),
+    ...(waiting
+      ? [entry("warn", link("operations"), "A plan waits for approval", h("code", {}, waiting.plan), capital(waiting.reasons?.[0] ?? ""))]
+      : []),
+    ...amiss
+      .slice(0, mostListed)
+      .map((app) => entry(toneOf(app), link("apps", app.instance), app.name, standing(app.live).word, troubleOf(app))),
     ...(amiss.length > mostListed ? [h("a.more", { href: link("apps") }, `and ${count(amiss.length - mostListed, "more app")}`)] : []),
-    ...checks.slice(0, 3).map((check) => entry(checkStandings[check.status].tone, link("doctor"), capital(check.name), "Doctor", capital(check.message))),
+    ...checks
+      .slice(0, 3)
+      .map((check) => entry(checkStandings[check.status].tone, link("doctor"), capital(check.name), "Doctor", capital(check.message))),
   ];
   return entries.length > 0 && panel("Needs attention", null, h("div.entries", {}, entries));
 }
@@ -185,14 +281,26 @@ export function troubleOf({ live }) {
 
 /** @param {Scene} scene */
 function activity({ operations, summary }) {
-  const latest = runs(operations).slice(0, 3);
+  const latest = runs(operations).slice(0, 2);
   const calm = h("p.calm", {}, summary.operations ? "Nothing is running, and no run has failed." : "They cannot be read at the moment.");
-  return panel("Operations", h("a", { href: link("operations") }, "All"),
+  return panel(
+    "Operations",
+    h("a", { href: link("operations") }, "All"),
     latest.length === 0
       ? calm
-      : h("div.entries", {},
+      : h(
+          "div.entries",
+          {},
           latest.map((run) => {
             const { tone, word } = operationStandings[run.state];
-            return entry(tone, link("operations", run.id), titleOf(run), when(run.createdAt), run.errorReport?.message || run.note || [word, run.by && `, by ${run.by}`]);
-          })));
+            return entry(
+              tone,
+              link("operations", run.id),
+              titleOf(run),
+              when(run.createdAt),
+              run.errorReport?.message || run.note || [word, run.by && `, by ${run.by}`],
+            );
+          }),
+        ),
+  );
 }

@@ -14,7 +14,12 @@ export function signInPage(failure, signIn) {
   /** @param {SubmitEvent} event */
   const onsubmit = (event) => {
     event.preventDefault();
-    if (event.target instanceof HTMLFormElement) signIn(String(new FormData(event.target).get("token")).trim().replace(/^Bearer\s+/, ""));
+    if (event.target instanceof HTMLFormElement)
+      signIn(
+        String(new FormData(event.target).get("token"))
+          .trim()
+          .replace(/^Bearer\s+/, ""),
+      );
   };
   /** @param {HTMLInputElement} input */
   const drawn = (input) => document.activeElement === document.body && input.focus();
@@ -22,13 +27,34 @@ export function signInPage(failure, signIn) {
   const pattern = String.raw`\s*(Bearer\s+)?[!-~]+\s*`;
   return {
     title: "Sign in",
-    view: h("form.signin.panel", { onsubmit },
+    view: h(
+      "form.signin.panel",
+      { onsubmit },
       h("h1", {}, "Sign in"),
       h("p", {}, "Enter a Kubernetes bearer token. You will see the namespaces that it may read."),
-      (hasToken() || failure?.status === 403) && h("div", { role: "alert" }, notice("bad", "Not accepted", h("p", {}, capital(failure?.message ?? "")))),
-      h("label", {}, "Token",
-        h("input", { name: "token", type: "password", required: true, autocomplete: "off", pattern, title: "One word of ASCII letters, digits and signs", drawn })),
+      (hasToken() || failure?.status === 403) &&
+        h("div", { role: "alert" }, notice("bad", "Not accepted", h("p", {}, capital(failure?.message ?? "")))),
+      h(
+        "label",
+        {},
+        "Token",
+        h("input", {
+          name: "token",
+          type: "password",
+          required: true,
+          autocomplete: "off",
+          pattern,
+          title: "One word of ASCII letters, digits and signs",
+          drawn,
+        }),
+      ),
       h("button.button.primary", { type: "submit" }, "Sign in"),
-      h("footer", {}, h("p", {}, "It is kept until this tab closes. To make one for a ServiceAccount:"), command("kubectl create token NAME -n NAMESPACE"))),
+      h(
+        "footer",
+        {},
+        h("p", {}, "It is kept until this tab closes. To make one for a ServiceAccount:"),
+        command("kubectl create token NAME -n NAMESPACE"),
+      ),
+    ),
   };
 }

@@ -10,7 +10,12 @@ import { capital } from "../ui/words.js";
 /** Before there is a tree. @param {import("../data/feed.js").Feed} feed @returns {Page} */
 export function waitingPage({ summary, failure }) {
   if (summary?.treeError) {
-    const why = notice("bad", "The tree does not compile", h("p", {}, "This page fills in as soon as it does."), h("pre", { tabindex: 0 }, summary.treeError));
+    const why = notice(
+      "bad",
+      "The tree does not compile",
+      h("p", {}, "This page fills in as soon as it does."),
+      h("pre", { tabindex: 0 }, summary.treeError),
+    );
     return { title: "The tree does not compile", view: h("div.page.narrow", {}, why) };
   }
   if (failure) return { title: "Disconnected", view: blank("bad", "Disconnected", `${capital(failure.message)}. Trying again…`) };
@@ -18,7 +23,16 @@ export function waitingPage({ summary, failure }) {
 }
 
 /** @returns {Page} */
-export const notFoundPage = () => ({ title: "Not found", view: blank("idle", "There is no such page", h("a", { href: link("") }, "Go to the overview")) });
+export const notFoundPage = () => ({
+  title: "Not found",
+  view: blank("idle", "There is no such page", h("a", { href: link("") }, "Go to the overview")),
+});
 
 export const noApps = () =>
-  blank("idle", "No apps to show", "Declare one in the tree, as ", h("code", {}, 'apps: workload: hello: image: "nginx"'), ", and it appears here.");
+  blank(
+    "idle",
+    "No apps to show",
+    "Declare one in the tree, as ",
+    h("code", {}, 'apps: workload: hello: image: "nginx"'),
+    ", and it appears here.",
+  );

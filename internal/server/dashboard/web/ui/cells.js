@@ -5,12 +5,22 @@ import { h } from "./dom.js";
 
 /** @param {Api.App[]} apps @param {(app: Api.App) => string} href @param {(app: Api.App) => boolean} [faded] */
 export function cells(apps, href, faded) {
-  return h("div.cells", { onkeydown },
+  return h(
+    "div.cells",
+    { onkeydown },
     apps.map((app, index) => {
       const { tone, word } = standing(app.live);
       const title = `${app.name}: ${word.toLowerCase()}`;
-      return h("a.cell", { key: app.id, class: faded?.(app) ? `${tone} faded` : tone, href: href(app), title, "aria-label": title, tabindex: index ? -1 : 0 });
-    }));
+      return h("a.cell", {
+        key: app.id,
+        class: faded?.(app) ? `${tone} faded` : tone,
+        href: href(app),
+        title,
+        "aria-label": title,
+        tabindex: index ? -1 : 0,
+      });
+    }),
+  );
 }
 
 /** @param {KeyboardEvent} event */

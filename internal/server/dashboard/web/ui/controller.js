@@ -1,8 +1,8 @@
 // How the controller stands: its commit, the rollout's stage, and the plan that waits.
 
-import { runs, stagesOf } from "../data/chains.js";
+import { failed, runs, stagesOf } from "../data/chains.js";
 import { operationStandings } from "../data/tone.js";
-import { link } from "../route.js";
+import { link, linkWith } from "../route.js";
 import { h } from "./dom.js";
 import { badge, command, fields, linkTo, mark, notice, panel, table, when } from "./parts.js";
 import { capital, number, short } from "./words.js";
@@ -23,9 +23,14 @@ export function controllerPanel({ summary: { controller, controllerError, live }
   if (controllerError) return panel("Controller", null, h("p.calm", {}, capital(controllerError)));
   if (!controller) return stage && panel("Rollout", null, h("div.body", {}, fields([["Stage", stage]])));
   const { source, commit, autonomy, leader, suspension, sourceError, error, rejectedWebhook, contested = [] } = controller;
-  const [latest] = runs(operations);
-  return panel("Controller", badge(standingOf(controller)),
-    h("div.body", {},
+  // A failed run is kept long after a later one has succeeded and been forgotten.
+  const latest = runs(operations).find((run) => run.commit === commit && stagesOf(operations, run).length > 0 && (error || !failed(run)));
+  return panel(
+    "Controller",
+    badge(standingOf(controller)),
+    h(
+      "div.body",
+      {},
       fields([
         ["Commit", commit && h("code", { title: commit }, short(commit))],
         ["Stage", stage],
@@ -39,8 +44,15 @@ export function controllerPanel({ summary: { controller, controllerError, live }
       error && notice("bad", "The last pass failed", h("pre", { tabindex: 0 }, error)),
       rejectedWebhook && notice("warn", "A webhook was rejected", h("p", {}, act(rejectedWebhook))),
       contested.length > 0 &&
-        notice("drift", "Something else keeps changing these",
-          contested.map(({ ref, field, until }) => h("p", {}, h("a", { href: link("explain", ref) }, ref), " ", h("code", {}, field), ": mended again ", when(until))))));
+        notice(
+          "drift",
+          "Something else keeps changing these",
+          contested.map(({ ref, field, until }) =>
+            h("p", {}, h("a", { href: link("explain", ref) }, ref), " ", h("code", {}, field), ": mended again ", when(until)),
+          ),
+        ),
+    ),
+  );
 }
 
 /** @param {Api.Act} act */
@@ -49,31 +61,56 @@ const act = ({ by, at, reason }) => [by ? `By ${by}, ` : "It was ", when(at), re
 /** @param {Api.Operation[]} stages */
 export const pipeline = (stages) =>
   stages.length > 0 &&
-  h("ol.pipeline", { "aria-label": "Stages" },
+  h(
+    "ol.pipeline",
+    { "aria-label": "Stages" },
     stages.map(({ id, state, tasks, note }) => {
       const { tone, word } = operationStandings[state];
       return h("li", { key: id, class: tone }, h("a", { href: link("operations", id), title: note || word }, mark(tone, word), tasks[0]));
-    }));
+    }),
+  );
 
-const mostChanges = 12;
+const mostChanges = 8;
 
 /** @param {Scene} scene */
-export function approvalPanel({ summary, estate }) {
+export function approvalPanel({ summary, estate, route }) {
   const waiting = summary.controller?.waiting;
   if (!waiting) return null;
   const counts = Object.entries(waiting.summary).filter(([action, n]) => n > 0 && action !== "unchanged");
-  const changes = waiting.changes?.slice(0, mostChanges) ?? [];
+  const changes = waiting.changes?.slice(0, route.query.changes ? undefined : mostChanges) ?? [];
   const unshown = counts.reduce((sum, [, n]) => sum + n, 0) - changes.length;
-  return panel("Waiting for approval", h("span.soft", {}, "Plan ", h("code", {}, waiting.plan)),
-    h("div.body", {},
+  return panel(
+    "Waiting for approval",
+    h("span.soft", {}, "Plan ", h("code", {}, waiting.plan)),
+    h(
+      "div.body",
+      {},
       waiting.reasons?.map((reason) => notice("warn", capital(reason))),
-      h("div.actions", {}, command(`podc approve ${waiting.plan}`), h("span.soft", {}, counts.map(([action, n]) => `${number(n)} to ${action}`).join(", ")))),
+      h(
+        "div.actions",
+        {},
+        command(`podc approve ${waiting.plan}`),
+        h("span.soft", {}, counts.map(([action, n]) => `${number(n)} to ${action}`).join(", ")),
+      ),
+    ),
     changes.length > 0 &&
-      table(["Action", "Object", "App"],
+      table(
+        ["Action", "Object", "App"],
         changes.map(({ action, ref, app }) =>
-          h("tr", {},
+          h(
+            "tr",
+            {},
             h("td", {}, h("span.badge", { class: action === "delete" || action === "replace" ? "bad" : "busy" }, capital(action))),
             h("td.wide", {}, h("code", {}, ref)),
-            h("td", {}, estate.app(app) ? h("a", { href: linkTo(estate, app) }, app) : app)))),
-    unshown > 0 && h("p.more", {}, `and ${number(unshown)} more`));
+            h("td", {}, estate.app(app) ? h("a", { href: linkTo(estate, app) }, app) : app),
+          ),
+        ),
+      ),
+    unshown > 0 &&
+      h(
+        route.query.changes ? "p.more" : "a.more",
+        { href: !route.query.changes && linkWith({ changes: "all" }) },
+        `and ${number(unshown)} more`,
+      ),
+  );
 }

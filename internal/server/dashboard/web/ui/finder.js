@@ -54,27 +54,62 @@ export class Finder {
     const drawn = (dialog) => dialog.open !== this.#open && (this.#open ? dialog.showModal() : dialog.close());
     /** @param {Event} event */
     const onclick = ({ target }) => target instanceof HTMLInputElement || this.show(false);
-    return h("dialog.finder", { "aria-label": "Find", drawn, onclick, oncancel: () => this.show(false) },
-      h("label", {}, icon("search"),
+    return h(
+      "dialog.finder",
+      { "aria-label": "Find", drawn, onclick, oncancel: () => this.show(false) },
+      h(
+        "label",
+        {},
+        icon("search"),
         h("input", {
-          value: this.#search, oninput, onkeydown, placeholder: "Find an app or a need, or paste an object's ref", "aria-label": "Find", spellcheck: "false",
-          role: "combobox", "aria-expanded": true, "aria-controls": "found", "aria-activedescendant": `found-${this.#chosen}`,
-        })),
-      h("div", { id: "found", role: "listbox", "aria-label": "Found" },
+          value: this.#search,
+          oninput,
+          onkeydown,
+          placeholder: "Find an app or a need, or paste an object's ref",
+          "aria-label": "Find",
+          spellcheck: "false",
+          role: "combobox",
+          "aria-expanded": true,
+          "aria-controls": "found",
+          "aria-activedescendant": `found-${this.#chosen}`,
+        }),
+      ),
+      h(
+        "div",
+        { id: "found", role: "listbox", "aria-label": "Found" },
         found.map(({ tone, name, detail, href }, index) =>
-          h("a", { id: `found-${index}`, href, role: "option", tabindex: -1, "aria-selected": index === this.#chosen },
-            mark(tone), h("b", {}, name), h("code", {}, detail)))),
-      h("footer", {}, h("kbd", {}, "↑"), h("kbd", {}, "↓"), "choose", h("kbd", {}, "Enter"), "open", h("kbd", {}, "Esc"), "close", h("kbd", {}, "1–5"), "pages"));
+          h(
+            "a",
+            { id: `found-${index}`, href, role: "option", tabindex: -1, "aria-selected": index === this.#chosen },
+            mark(tone),
+            h("b", {}, name),
+            h("code", {}, detail),
+          ),
+        ),
+      ),
+      h(
+        "footer",
+        {},
+        h("kbd", {}, "↑ ↓"),
+        "choose",
+        h("kbd", {}, "Enter"),
+        "open",
+        h("kbd", {}, "Esc"),
+        "close",
+        h("kbd", {}, "1–5"),
+        "pages",
+      ),
+    );
   }
 }
 
 /** Apps, the nearest name first, then needs, then whatever the server makes of the text. @param {Estate} estate @param {string} search */
 function find(estate, search) {
   /** @param {Api.App} app */
-  const distance = ({ name }) => (name.startsWith(search.toLowerCase()) ? search && name.length : Infinity) || 0;
+  const distance = ({ name }) => (name.startsWith(search.toLowerCase()) ? name.length : Number.MAX_SAFE_INTEGER);
   const apps = [...estate.apps.values()]
     .filter((app) => matches(search, app.name, app.instance, app.namespace))
-    .sort((a, b) => distance(a) - distance(b) || 0)
+    .sort((a, b) => (search ? distance(a) - distance(b) : 0))
     .slice(0, most)
     .map((app) => ({ tone: standing(app.live).tone, name: app.name, detail: app.instance, href: link("apps", app.instance) }));
   if (!search) return apps;

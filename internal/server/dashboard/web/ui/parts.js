@@ -42,7 +42,11 @@ export function awaited({ data, failure }, show) {
   if (!failure) return loading("Loading…");
   if (failure.status !== 404) return blank("warn", "This could not be loaded", capital(failure.message));
   const { nearest } = failure;
-  return blank("idle", "Not found", nearest ? ["Did you mean ", h("a", { href: link("explain", nearest) }, nearest), "?"] : capital(failure.message));
+  return blank(
+    "idle",
+    "Not found",
+    nearest ? ["Did you mean ", h("a", { href: link("explain", nearest) }, nearest), "?"] : capital(failure.message),
+  );
 }
 
 /** @param {string | number} time */
@@ -67,15 +71,42 @@ export function command(text) {
 
 /** Names and values; a pair with no value is left out. @param {[string, View][]} pairs */
 export const fields = (pairs) =>
-  h("dl.fields", {}, pairs.map(([name, value]) => value && [h("dt", {}, name), h("dd", {}, value)]));
+  h(
+    "dl.fields",
+    {},
+    pairs.map(([name, value]) => value && [h("dt", {}, name), h("dd", {}, value)]),
+  );
 
 /** @param {string[]} columns @param {View} rows */
 export const table = (columns, rows) =>
-  h("div.table", {}, h("table", {}, h("thead", {}, h("tr", {}, columns.map((name) => h("th", { scope: "col" }, name)))), h("tbody", {}, rows)));
+  h(
+    "div.table",
+    {},
+    h(
+      "table",
+      {},
+      h(
+        "thead",
+        {},
+        h(
+          "tr",
+          {},
+          columns.map((name) => h("th", { scope: "col" }, name)),
+        ),
+      ),
+      h("tbody", {}, rows),
+    ),
+  );
 
 /** A bar of the shares of apps in each tone. @param {Api.App[]} apps */
 export const shares = (apps) =>
-  h("div.shares", { "aria-hidden": true }, census(apps).reverse().map(({ tone, count }) => h("i", { key: tone, class: tone, style: { "flex-grow": count } })));
+  h(
+    "div.shares",
+    { "aria-hidden": true },
+    census(apps)
+      .reverse()
+      .map(({ tone, count }) => h("i", { key: tone, class: tone, style: { "flex-grow": count } })),
+  );
 
 /** A box that keeps its text in the link, as q. @param {string} label @param {string | undefined} value */
 export function searchBox(label, value = "") {
@@ -90,9 +121,18 @@ export function searchBox(label, value = "") {
  * @param {string} name @param {string | undefined} chosen @param {[value: string, label: string, count?: number][]} options
  */
 export const choices = (name, chosen = "", options) =>
-  h("nav.choices", { "aria-label": "Filter" },
+  h(
+    "nav.choices",
+    { "aria-label": "Filter" },
     options.map(([value, label, count]) =>
-      h("a", { key: value, href: linkWith({ [name]: value, rows: "" }), "aria-current": value === chosen }, label, count !== undefined && h("small", {}, number(count)))));
+      h(
+        "a",
+        { key: value, href: linkWith({ [name]: value, rows: "" }), "aria-current": value === chosen },
+        label,
+        count !== undefined && h("small", {}, number(count)),
+      ),
+    ),
+  );
 
 const rowsAtFirst = 100;
 

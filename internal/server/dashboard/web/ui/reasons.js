@@ -5,17 +5,33 @@ import { linkTo, mark, place } from "./parts.js";
 
 /** @param {import("../data/estate.js").Estate} estate @param {Api.Explanation[]} [all] @returns {import("./dom.js").View} */
 export function reasons(estate, all) {
-  return all && h("ul.tree", {},
-    all.map(({ subject, text, tone, target, at, quote, children }) => {
-      const lead = subject || text;
-      const section = !text && !target && !tone;
-      return h("li", {},
-        h("div.statement", {},
-          tone && mark(tone),
-          h("p", {},
-            target ? h("a", { href: linkTo(estate, target) }, lead) : subject ? h("b", { class: section && "section" }, subject) : text,
-            subject && text && ` ${text}`, " ", place(at))),
-        quote && h("pre", {}, quote),
-        reasons(estate, children));
-    }));
+  return (
+    all &&
+    h(
+      "ul.tree",
+      {},
+      all.map(({ subject, text, tone, target, at, quote, children }) => {
+        const lead = subject || text;
+        return h(
+          "li",
+          {},
+          h(
+            "div.statement",
+            {},
+            tone && mark(tone),
+            h(
+              "p",
+              {},
+              target ? h("a", { href: linkTo(estate, target) }, lead) : subject ? h("b", {}, subject) : text,
+              subject && text && ` ${text}`,
+              " ",
+              place(at),
+            ),
+          ),
+          quote && h("pre", {}, quote),
+          reasons(estate, children),
+        );
+      }),
+    )
+  );
 }

@@ -10,11 +10,18 @@ import { capital, count, number } from "./words.js";
 /** @import { Feed } from "../data/feed.js" */
 
 /** In the order of their keys, 1 to 5. @type {[page: string, label: string][]} */
-export const tabs = [["", "Overview"], ["apps", "Apps"], ["graph", "Graph"], ["operations", "Operations"], ["doctor", "Doctor"]];
+export const tabs = [
+  ["", "Overview"],
+  ["apps", "Apps"],
+  ["graph", "Graph"],
+  ["operations", "Operations"],
+  ["doctor", "Doctor"],
+];
 
 const lines = {
   connecting: { tone: "idle", word: "Connecting" },
   live: { tone: "good", word: "Live" },
+  paused: { tone: "idle", word: "Paused" },
   lost: { tone: "bad", word: "Disconnected" },
   locked: { tone: "idle", word: "Signed out" },
 };
@@ -24,29 +31,79 @@ export function bar(feed, page, actions) {
   const { summary, capabilities, line } = feed;
   const pending = summary?.operations?.pending ?? 0;
   const flag = summary?.controller?.waiting ? h("small.warn", {}, "approve") : pending > 0 && h("small.busy", {}, number(pending));
-  const scope = capabilities?.confined ? `Sees only ${capabilities.namespaces.join(", ") || "what is not in this tree"}` : "Sees every namespace";
-  return h("header.bar", {},
+  const scope = capabilities?.confined
+    ? `Sees only ${capabilities.namespaces.join(", ") || "what is not in this tree"}`
+    : "Sees every namespace";
+  return h(
+    "header.bar",
+    {},
     h("button.skip.button", { onclick: () => document.querySelector("main")?.focus() }, "Skip to the content"),
-    h("a.brand", { href: link("") }, h("img", { src: "icon.svg", alt: "" }), h("span", {}, "podc"), summary?.cluster && h("b", {}, summary.cluster)),
+    h(
+      "a.brand",
+      { href: link("") },
+      h("img", { src: "icon.svg", alt: "" }),
+      h("span", {}, "podc"),
+      summary?.cluster && h("b", {}, summary.cluster),
+    ),
     line !== "locked" &&
-      h("nav", { "aria-label": "Pages" },
+      h(
+        "nav",
+        { "aria-label": "Pages" },
         tabs.map(([name, label], index) =>
-          h("a", { href: link(name), "aria-current": name === page ? "page" : undefined, "aria-keyshortcuts": index + 1 }, label, name === "operations" && flag))),
-    h("div.tools", {},
+          h(
+            "a",
+            { href: link(name), "aria-current": name === page ? "page" : undefined, "aria-keyshortcuts": index + 1 },
+            label,
+            name === "operations" && flag,
+          ),
+        ),
+      ),
+    h(
+      "div.tools",
+      {},
       h("span.line", { class: lines[line].tone, role: "status" }, lines[line].word),
-      feed.estate && h("button.button.find", { onclick: actions.find, "aria-keyshortcuts": "/" }, icon("search"), "Find", h("kbd", {}, "/")),
-      capabilities?.auth && line !== "locked" &&
-        h("button.button", { id: "sign-out", onclick: actions.signOut, title: `${capabilities.user}. ${scope}.` },
-          capabilities.confined && h("span.soft", {}, count(capabilities.namespaces.length, "namespace"), " ·"), "Sign out"),
-      themeButton(actions.redraw)));
+      feed.estate &&
+        h("button.button.find", { onclick: actions.find, "aria-keyshortcuts": "/" }, icon("search"), "Find", h("kbd", {}, "/")),
+      capabilities?.auth &&
+        line !== "locked" &&
+        h(
+          "button.button",
+          { id: "sign-out", onclick: actions.signOut, title: `${capabilities.user}. ${scope}.` },
+          capabilities.confined && h("span.soft", {}, count(capabilities.namespaces.length, "namespace"), " ·"),
+          "Sign out",
+        ),
+      themeButton(actions.redraw),
+    ),
+  );
 }
 
 /** @param {Feed} feed */
 export function notices({ summary, line, failure, lostAt }) {
-  return h("div.notices", { role: "alert" },
-    summary && line === "lost" &&
-      notice("bad", "Disconnected", h("p", {}, capital(failure?.message ?? ""), ". What you see is from ", h("span", { "aria-live": "off" }, when(lostAt)), ". Trying again…")),
-    summary?.treeError && !summary.loading &&
-      notice("warn", "The tree does not compile", h("p", {}, "What you see is the last one that did."), h("pre", { tabindex: 0 }, summary.treeError)),
-    summary?.clusterError && notice("bad", "The cluster cannot be read", h("p", {}, capital(summary.clusterError))));
+  return h(
+    "div.notices",
+    { role: "alert" },
+    summary &&
+      line === "lost" &&
+      notice(
+        "bad",
+        "Disconnected",
+        h(
+          "p",
+          {},
+          capital(failure?.message ?? ""),
+          ". What you see is from ",
+          h("span", { "aria-live": "off" }, when(lostAt)),
+          ". Trying again…",
+        ),
+      ),
+    summary?.treeError &&
+      !summary.loading &&
+      notice(
+        "warn",
+        "The tree does not compile",
+        h("p", {}, "What you see is the last one that did."),
+        h("pre", { tabindex: 0 }, summary.treeError),
+      ),
+    summary?.clusterError && notice("bad", "The cluster cannot be read", h("p", {}, capital(summary.clusterError))),
+  );
 }
