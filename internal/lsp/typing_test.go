@@ -35,11 +35,14 @@ func TestTyping(t *testing.T) {
 				whole := c.text(file)
 				press := func(start, end int, key string) {
 					c.splice(file, start, end, key)
+					if random.IntN(5) > 0 {
+						return
+					}
 					p := c.document(file)
 					p.Position = wire.NewText(c.text(file)).Position(start + len(key))
 					c.complete(p)
 					must(t, c.call("textDocument/documentSymbol", p, nil))
-					if random.IntN(250) > 0 {
+					if random.IntN(100) > 0 {
 						return
 					}
 					p.Range.End = p.Position

@@ -74,16 +74,20 @@ func (s *Snapshot) Scan(folders []string) (disk *Disk, changed []string) {
 type scanner struct {
 	old, disk *Disk
 	// seen holds the folders that have been scanned at every depth.
-	seen   map[string]bool
+	seen map[string]bool
+	// root is the folder being scanned, with its links resolved.
+	root   string
 	budget int
 }
 
 func (sc *scanner) scan(dir string) {
-	sc.budget = MaxEntries
-	sc.walk(dir, nil)
+	if root, err := filepath.EvalSymlinks(dir); err == nil {
+		sc.root, sc.budget = root, MaxEntries
+		sc.walk(dir, nil)
+	}
 }
 
-// walk follows links to folders, but none that leads back to one of the parents.
+// walk follows a link to a folder, unless it leads out of the root, or back to one of the parents.
 func (sc *scanner) walk(dir string, parents []fs.FileInfo) {
 	if sc.seen[dir] || sc.budget < 0 {
 		return
@@ -111,7 +115,10 @@ func (sc *scanner) list(dir string) (folders []string) {
 			folders = append(folders, path)
 		case watched(name) || item.Type()&fs.ModeSymlink != 0:
 			if info, err := os.Stat(path); err == nil && info.IsDir() {
-				folders = append(folders, path)
+				target, _ := filepath.EvalSymlinks(path)
+				if _, inside := below(sc.root, target); inside {
+					folders = append(folders, path)
+				}
 			} else if err == nil && info.Mode().IsRegular() {
 				sc.note(path, info)
 			}
@@ -142,8 +149,8 @@ func (sc *scanner) note(path string, info fs.FileInfo) *File {
 func (sc *scanner) around(dir string) {
 	for ; ; dir = filepath.Dir(dir) {
 		files := sc.peek(dir)
-		_, outside := os.Lstat(filepath.Join(dir, ".git"))
-		if slices.ContainsFunc(files, func(f *File) bool { return f.names }) || outside == nil || dir == filepath.Dir(dir) {
+		_, notTop := os.Lstat(filepath.Join(dir, ".git"))
+		if slices.ContainsFunc(files, func(f *File) bool { return f.names }) || notTop == nil || dir == filepath.Dir(dir) {
 			return
 		}
 		if slices.ContainsFunc(files, func(f *File) bool { return f.marks }) {

@@ -77,7 +77,7 @@ func IsSource(path string) bool { return filepath.Ext(path) == ".cue" || filepat
 
 // PathOf returns the path that a URI names, if it names a file.
 func PathOf(text string) (string, bool) {
-	parsed, err := uri.Parse(text)
+	parsed, err := uri.ParseStrict(text)
 	if err != nil || !parsed.IsFile() || !filepath.IsAbs(parsed.FsPath()) {
 		return "", false
 	}
