@@ -8,6 +8,7 @@ import (
 
 	"podc.dev/podc/diag"
 	"podc.dev/podc/internal/model"
+	"podc.dev/podc/lang/internal/cue"
 	"podc.dev/podc/lang/internal/hcl"
 )
 
@@ -37,6 +38,9 @@ func Format(name string, text []byte) ([]byte, diag.List) {
 }
 
 func formatCUE(name string, text []byte) ([]byte, diag.List) {
+	if _, problems := cue.Parse(name, text, cue.Imported); problems != nil {
+		return nil, problems
+	}
 	formatted, err := format.Source(text)
 	if err != nil {
 		return nil, diag.List{diag.Errorf(diag.Syntax, diag.Range{File: name}, "%v", err)}
