@@ -26,6 +26,8 @@ func TestImportRules(t *testing.T) {
 	}
 	// What each top folder may not reach, even through another package.
 	barred := map[string][]string{
+		// As a program starts, the one runs `tmux info` and the other searches PATH.
+		"cmd":     {"charm.land/lipgloss", "github.com/atotto/clipboard"},
 		"diag":    slices.Concat(cluster, languages, own("object", "internal")),
 		"object":  slices.Concat(cluster, languages, own("schema", "modules", "emit")),
 		"modules": slices.Concat(cluster, languages, own("object", "schema", "emit")),

@@ -60,7 +60,7 @@ apps: workload: job: {name: "NAME-b", image: "registry.example/job:1"}
 	local.edit("cluster.cue", "job: {", "other: {")
 	local.edit("cluster.cue", "-b\"", "-c\"")
 	local.podc(0, "status").says("another tree", "apps.workload.job", "not in this tree")
-	local.try("doctor").says("WARN  state", "check out the controller's commit").hides("run podc apply")
+	local.try("doctor").says("WARN  state", "check out the controller's commit", "WARN  stale").hides("run podc apply")
 	local.write("cluster.cue", text)
 
 	source.write("cluster.cue", "apps: {")

@@ -15,6 +15,8 @@ import (
 	"pgregory.net/rapid"
 
 	"podc.dev/podc/compile"
+	"podc.dev/podc/internal/control"
+	"podc.dev/podc/internal/survey"
 	"podc.dev/podc/object"
 	"podc.dev/podc/runtime"
 )
@@ -115,7 +117,23 @@ func troubledTeams(t *testing.T) *Model {
 		{Ref: object.Ref{Kind: "ConfigMap", Namespace: "theirapi", Name: "old"}},
 		{Ref: object.Ref{Kind: "ConfigMap", Namespace: "shop", Name: "old"}, App: object.Instance{Module: "workload", Key: "theirapi"}},
 	}
-	return New(tree, status)
+	theirs := object.Ref{Kind: "Service", Namespace: "theirapi", Name: "theirapi"}
+	return New(tree, status).WithActivity(Activity{Controller: &control.Overview{
+		Suspension: &control.Act{By: "their-admin", Reason: "their repairs"},
+		Report: control.Report{
+			Source: "https://git.example/theirs", SourceError: "theirs.cue: syntax", Error: theirs.String() + " failed", Contested: []control.Contested{{Ref: theirs}},
+			Waiting: &control.Waiting{Plan: "p1", Reasons: []string{"it deletes " + theirs.String()}, Changes: []control.Change{{Ref: theirs, Action: runtime.ActionDelete}}},
+		},
+	}})
+}
+
+func TestTheDoctorTellsWhoHoldsThingsUp(t *testing.T) {
+	said := fmt.Sprint(troubledTeams(t).Doctor(&survey.Survey{}))
+	for _, want := range []string{"lease WARN their-ci holds it", "controller WARN it is not running", "it is suspended: their repairs", "a plan waits for approval", "stale WARN 2 objects"} {
+		if !strings.Contains(said, want) {
+			t.Errorf("no %q in %s", want, said)
+		}
+	}
 }
 
 func TestAConfinedViewerSeesNothingOfAnother(t *testing.T) {

@@ -86,7 +86,7 @@ func (m *screen) hints() line {
 		l = append(l, say(report.Cyan, "/"), bold(at.query), spaces(3))
 	}
 	for _, hint := range hints {
-		if next := append(l, plain(hint[0]), faint(" "+hint[1]+"   ")); next.width()+position.width() <= m.width {
+		if next := append(l, plain(hint[0]), faint(" "+hint[1]+"   ")); next.width()+position.width() < m.width {
 			l = next
 		}
 	}
