@@ -26,6 +26,9 @@ import (
 // TestMain lets the test binary stand in for the server's child.
 func TestMain(m *testing.M) {
 	if len(os.Args) == 2 && os.Args[1] == "worker" {
+		if path := os.Getenv(heapFile); path != "" {
+			go serveHeap(path)
+		}
 		os.Exit(lsp.Work(os.Stdin, os.Stdout))
 	}
 	cache, err := os.MkdirTemp("", "podc-cache-")
@@ -169,7 +172,7 @@ func (c *client) listen() {
 
 // await waits until a condition on what has been received holds. It reports false when patience runs out.
 func (c *client) await(holds func() bool) bool {
-	for deadline := time.After(40*time.Second); ; { //TMP
+	for deadline := time.After(testenv.Patience); ; {
 		c.mu.Lock()
 		done := holds()
 		c.mu.Unlock()

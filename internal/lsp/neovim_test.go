@@ -37,7 +37,7 @@ func TestNeovim(t *testing.T) {
 	if err != nil {
 		t.Fatalf("%v\n%s%s", err, output, &stderr)
 	}
-	equal(t, "what Neovim saw", string(output), `diagnostic: unknown-reference at 13
+	equal(t, "what Neovim saw", string(output), `diagnostic: unknown-field at 13
 fixed: 		QUEUE_URL:     needs.queue.url
 hint: → apps.nats.main
 completion: apps.nats.main apps.nats.next

@@ -55,7 +55,7 @@ local function session()
 
   vim.fn.append(".", "\tneeds: queue: provider: ")
   local at = { textDocument = vim.lsp.util.make_text_document_params(), position = { line = line + 1, character = 25 } }
-  local items = vim.lsp.get_clients({ name = "podc" })[1]:request_sync("textDocument/completion", at, 100000, 0).result
+  local items = vim.lsp.get_clients({ name = "podc" })[1]:request_sync("textDocument/completion", at, 100000, vim.api.nvim_get_current_buf()).result
   say("completion: %s", table.concat(vim.tbl_map(function(item) return item.label end, items), " "))
   vim.lsp.util.apply_text_edits({ items[1].textEdit }, vim.api.nvim_get_current_buf(), "utf-16")
 

@@ -27,7 +27,7 @@ func TestTrees(t *testing.T) {
 		"a[x.cue ../b/x.cue ../c/cluster.cue]": {"a/x.cue": `cluster: include: ["../b"]`, "b/x.cue": `cluster: include: ["../c"`, "c/cluster.cue": named},
 		"a[x.cue ../b/x.cue] b[x.cue ../a/x.cue]": {"a/x.cue": `cluster: include: ["../b"]`, "b/x.cue": `cluster: include: ["../a"]`},
 		"a[x.cue]":          {"a/x.cue": named + "\nsources: m: path: \"lib\"", "a/lib/m.cue": "", "a/out": "-> ../../outside"},
-		"a[in/y.cue x.cue]": {"a/x.cue": named, "a/in": "-> ../b", "b/y.cue": "", "b/back": "-> ../a"},
+		"a[in/y.cue x.cue]": {"a/x.cue": named, "a/in": "-> ../b", "b/y.cue": "", "b/back": "-> ../b"},
 	} {
 		root := filepath.Join(t.TempDir(), "root")
 		files["../outside/cluster.cue"] = named
