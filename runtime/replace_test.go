@@ -6,6 +6,7 @@ import (
 
 	"podc.dev/podc/internal/data"
 	"podc.dev/podc/internal/testenv"
+	"podc.dev/podc/object"
 	"podc.dev/podc/runtime"
 )
 
@@ -54,6 +55,24 @@ func TestReplacementNeedsLeave(t *testing.T) {
 	s.applyFails(s.set(frozen("", "d")), runtime.Options{Replace: true}, "retained", "--include-retained allows it")
 	s.applyFails(s.set(frozen("", "d")), runtime.Options{Replace: true}, "retained", "--include-retained allows it")
 	s.apply(s.set(frozen("", "d")), runtime.Options{Replace: true, IncludeRetained: true})
+}
+
+func TestServiceKeepsItsPodsUntilTheirWorkloadIsReplaced(t *testing.T) {
+	s := newSite(t)
+	labelled := func(app string) *object.Set {
+		return s.set(strings.ReplaceAll(`{apiVersion: apps/v1, kind: Deployment, metadata: {name: web, namespace: $NS},
+  spec: {replicas: 0, selector: {matchLabels: {app: APP}}, template: {metadata: {labels: {app: APP}}, spec: {containers: [{name: main, image: web}]}}}}
+---
+{apiVersion: v1, kind: Service, metadata: {name: svc, namespace: $NS}, spec: {selector: {app: APP}, ports: [{port: 80}]}}`, "APP", app))
+	}
+	s.apply(labelled("old"))
+	s.phases(s.applyFails(labelled("new"), runtime.Options{}, "would match no pod until Deployment.apps/$NS/web"), "web:failed svc:blocked")
+	s.phases(s.apply(labelled("new"), runtime.Options{Replace: true, Hold: func(c runtime.Change) string {
+		return map[runtime.Action]string{runtime.ActionReplace: "it awaits approval"}[c.Action]
+	}}), "web:blocked svc:blocked")
+	s.has("Service/svc", "spec.selector.app", `"old"`)
+	s.apply(labelled("new"), runtime.Options{Replace: true})
+	s.has("Service/svc", "spec.selector.app", `"new"`)
 }
 
 func TestClaimsAndCRDsAreNotReplaced(t *testing.T) {

@@ -49,6 +49,8 @@ type progress struct {
 	lower []chan struct{}
 	// reads holds the Secrets with late values that its pods read.
 	reads []*step
+	// relabelling is set for a Service whose new selector rests on a workload's change.
+	relabelling *relabelling
 	// needed says that some step waits for this one.
 	needed bool
 	// announced is the action that has begun, and told the last reason given for a wait.
@@ -85,6 +87,7 @@ func (p *pass) newRun(ctx context.Context) *run {
 		for _, on := range s.after {
 			on.needed = true
 		}
+		s.relabelling = p.findRelabelling(s)
 		s.written, s.done = make(chan struct{}), make(chan struct{})
 		s.letGo = sync.OnceFunc(func() { close(s.written) })
 	}
@@ -169,6 +172,9 @@ func (r *run) advance(ctx context.Context, s *step) outcome {
 		if <-secret.done; !secret.succeeded() && s.live != nil && s.changes() {
 			return blockedBy(secret)
 		}
+	}
+	if end, written := s.relabelling.await(); !written {
+		return end
 	}
 	if s.changes() {
 		for _, written := range s.lower {

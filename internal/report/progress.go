@@ -94,8 +94,12 @@ func (p *Progress) Event(event runtime.Event) {
 	case runtime.EventDone:
 		p.done++
 		delete(p.waits, event.Ref)
+		word := string(event.Phase)
+		if event.Action == runtime.ActionDelete && event.Phase == runtime.PhaseReady {
+			word = "gone"
+		}
 		if sign, c := phaseMark(event.Phase); event.Phase == runtime.PhaseFailed || wasWaiting && p.size == nil {
-			p.out.line(c.f("%s %-9s", sign, event.Phase), ref)
+			p.out.line(c.f("%s %-9s", sign, word), ref)
 		}
 	}
 	if p.size == nil && p.out.text.Len() > 0 {

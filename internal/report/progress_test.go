@@ -23,10 +23,14 @@ func TestProgressIsPlainLinesOffATerminal(t *testing.T) {
 	progress := Printer{Out: &out}.Progress(nil)
 	startPass(progress)
 	progress.Event(runtime.Event{Type: runtime.EventDone, Ref: web, Phase: runtime.PhaseReady})
+	progress.Event(runtime.Event{Type: runtime.EventWaiting, Ref: web, Action: runtime.ActionDelete, Message: "a finalizer"})
+	progress.Event(runtime.Event{Type: runtime.EventDone, Ref: web, Action: runtime.ActionDelete, Phase: runtime.PhaseReady})
 	progress.Close()
 	want := `+ created  Deployment.apps/shop/web
   waiting  Deployment.apps/shop/web: �[2Jno pod is ready
 ✓ ready    Deployment.apps/shop/web
+  waiting  Deployment.apps/shop/web: a finalizer
+✓ gone     Deployment.apps/shop/web
 
 `
 	if out.String() != want {

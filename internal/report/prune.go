@@ -69,6 +69,8 @@ func (p *page) candidates(candidates []runtime.PruneCandidate, done bool) (total
 		why := c.Reason
 		if c.Error != "" {
 			why = c.Error
+		} else if why == f.word {
+			why = ""
 		}
 		rows = append(rows, []span{f.color.f("%s %s", f.sign, f.word), plain.of(c.Ref.String()), faint.of(c.App.String()), plain.of(why)})
 	}

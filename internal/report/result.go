@@ -45,6 +45,8 @@ func (p Printer) Result(cluster string, result *runtime.Result) error {
 	line := done.sentence(bold.f("Applied to %s:", cluster))
 	if worst := worstPhase(result.Results); worst == runtime.PhaseReady && len(result.Results) > 0 {
 		line = append(line, green.f(" %s ready.", countAre(len(result.Results), "object")))
+	} else if worst == runtime.PhaseApplied {
+		line = append(line, plain.f(" %s in place; health was not awaited.", countAre(len(result.Results), "object")))
 	} else if len(result.Results) > 0 {
 		line = append(line, phases(result.Results).sentence(plain.f(" Of %s:", count(len(result.Results), "object")))...)
 	}

@@ -97,7 +97,12 @@ func (e *Evidence) Causes(ctx context.Context, live map[string]any) (causes []st
 		if reason, detail := podTrouble(pod); reason != "" && !reasons[reason] {
 			reasons[reason] = true
 			causes = append(causes, fmt.Sprintf("%s: %s", object.RefOf(pod), join(reason, detail)))
-			causes = append(causes, e.warnings(ctx, pod, object.RefOf(pod).String()+": ")...)
+			for _, event := range e.warnings(ctx, pod, "") {
+				// The kubelet often files the same words as an event.
+				if _, message, _ := strings.Cut(event, ": "); message == "" || !strings.HasSuffix(detail, message) {
+					causes = append(causes, object.RefOf(pod).String()+": "+event)
+				}
+			}
 		}
 	}
 	for _, c := range conditions(live) {
