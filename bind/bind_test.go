@@ -94,6 +94,8 @@ apps: keep: a: {needs: n0: {contract: "echo", say: ""}, for i, _ in vars.steps {
 vars: steps: [` + strings.Repeat("0, ", 40) + `]`, `{"v":40}`},
 		"a loop over needs": {
 			`apps: keep: a: {needs: volume: {x: size: "1Gi", y: size: "2Gi"}, v: [for name, volume in needs.volume {volume.claim}]}`, `{"v":["a-x","a-y"]}`},
+		"a var that is read only if it is declared": {
+			`vars: a: 1, apps: keep: a: {if vars.b != _|_ {w: vars.b}, if vars.a != _|_ {v: vars.a}}`, `{"v":1}`},
 		"a template": {bound + `
 #T: {needs: echo: say: app.name, v: needs.echo.said, w: _common, ...}
 _common: inner: [{name: "\(app.namespace)/\(needs.echo.said)"}]
@@ -140,8 +142,8 @@ func TestValuesThatNeverSettleAreOneCycle(t *testing.T) {
 		"two providers": {`
 apps: echo: x: {needs: echo: provider: apps.echo.y, prefix: needs.echo.said}
 apps: echo: y: {needs: echo: provider: apps.echo.x, prefix: needs.echo.said}
-apps: keep: a: {needs: echo: provider: apps.echo.x, v: needs.echo.said}`, "cluster.cue:2:61: error[cycle]: prefix depends on itself"},
-		"a condition":    {bound + `apps: keep: a: {if needs.echo.said == "x" {needs: echo: {}}}`, "cluster.cue:3:20: error[cycle]"},
+apps: keep: a: {needs: echo: provider: apps.echo.x, v: needs.echo.said}`, ":61: error[cycle]: prefix depends on itself"},
+		"a condition":    {bound + `apps: keep: a: {if needs.echo.said == "x" {needs: echo: {}}}`, "a condition adds fields to needs"},
 		"back and forth": {bound + `apps: keep: a: needs: echo: say: [if needs.echo.said != _|_ if needs.echo.said == "x" {"y"}, "x"][0]`, "never settles"},
 		"growth":         {bound + `apps: keep: a: needs: echo: say: [if needs.echo.said != _|_ {needs.echo.said + "x"}, "x"][0]`, "needs.echo.say never settles"},
 		"growth through a provider": {`providers: echo: apps.echo.main

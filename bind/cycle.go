@@ -1,6 +1,7 @@
 package bind
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -21,6 +22,8 @@ type link struct {
 	path     []string
 	role     string
 	waitsFor string
+	// open says that the value is a struct which may gain fields.
+	open bool
 }
 
 // An option and a fact may have the same path.
@@ -37,7 +40,8 @@ func (p *pass) label(value any, path []string, role string) any {
 	return model.Relabel(value, func(rest []string, pending lang.Pending) lang.Pending {
 		whole := slices.Concat(path, rest)
 		name := role + " " + p.address().String() + "." + model.PathText(whole...)
-		p.links[name] = link{p.instance, slices.DeleteFunc(whole, func(step string) bool { return step == model.More }), role, pending.On}
+		open := slices.Contains(whole, model.More)
+		p.links[name] = link{p.instance, slices.DeleteFunc(whole, func(step string) bool { return step == model.More }), role, pending.On, open}
 		return lang.Pending{On: name}
 	})
 }
@@ -113,6 +117,11 @@ func describeCycle(cycle []link) diag.Diagnostic {
 	}
 	cycle = slices.CompactFunc(cycle, func(a, b link) bool { return name(a) == name(b) })
 	d := diag.Errorf(diag.Cycle, first.instance.Locate(first.path...), "%s depends on itself", name(first))
+	help := "break the circle: write one of these options out, or compute it from vars"
+	if first.open {
+		d.Message = "a condition adds fields to " + cmp.Or(name(first), "this instance") + ", and itself depends on them"
+		help = "declare what the condition reads outside of it, or test vars instead"
+	}
 	for i, l := range cycle {
 		next := cycle[(i+1)%len(cycle)]
 		switch {
@@ -125,7 +134,7 @@ func describeCycle(cycle []link) diag.Diagnostic {
 			d = d.WithRelated(l.instance.Locate(l.path...), "%s reads %s", name(l), name(next))
 		}
 	}
-	return d.WithHelp("break the circle: write one of these options out, or compute it from vars")
+	return d.WithHelp("%s", help)
 }
 
 // checkDependsOn reports instances that wait for each other.

@@ -120,6 +120,7 @@ func assumeMeant(values map[string]any, problems []lang.Problem) (map[string]any
 // longer changes. Owner is the need whose fulfilment that is, if any.
 func (p *pass) settle(owner *need, reads [][]lang.Read, evaluate func(view any) (declared any, mistakes []mistake)) (g group) {
 	view := any(waiting())
+	var before any
 	for meter := (model.Meter{}); ; view = g.view {
 		declared, mistakes := evaluate(view)
 		g.bind(p, owner, declared, mistakes)
@@ -131,10 +132,11 @@ func (p *pass) settle(owner *need, reads [][]lang.Read, evaluate func(view any) 
 			return g
 		}
 		if meter.Stalled(g.view) {
-			path := slices.Concat(owner.path(), []string{"needs"}, model.Difference(view, g.view))
+			path := slices.Concat(owner.path(), []string{"needs"}, model.Difference(before, declared))
 			g.mistakes, g.view = []mistake{func() diag.Diagnostic { return p.placed(neverSettles(path)) }}, fieldsOf(lang.Pending{})
 			return g
 		}
+		before = declared
 	}
 }
 
@@ -154,7 +156,7 @@ func sameAt(reads []lang.Read, inFulfilment bool, a, b any) bool {
 
 func (p *pass) offer() *offer {
 	provides, _ := model.Lookup(p.output, "provides")
-	o := &offer{options: p.options, own: p.view, provides: fieldsOf(provides)}
+	o := &offer{options: p.label(p.options, nil, asOption).(map[string]any), own: p.view, provides: fieldsOf(provides)}
 	for _, n := range p.needs {
 		if n.Contract == runtimeContract && len(n.key) == 1 && n.key[0] == runtimeContract && n.contract.At.Builtin() {
 			o.runtime = &Request{Options: n.view, Consumer: n.Consumer}

@@ -74,13 +74,27 @@ func (b Body) Locate(path ...string) (place Place, steps int) {
 	return place, steps
 }
 
+func iteratesApps(read Read) bool { return read.Path[0] == "apps" && len(read.Path) < 3 }
+
+// noInstances is the value of apps before any is found. It is not a Pending,
+// because CUE adds no computed field to a struct that a loop may yet add to.
+func (t *Tree) noInstances() map[string]any {
+	apps := map[string]any{}
+	for _, read := range t.reads {
+		if iteratesApps(read) && len(read.Path) == 2 && !read.Guarded {
+			apps[read.Path[1]] = map[string]any{}
+		}
+	}
+	return apps
+}
+
 // findInstances goes round until no more appear, since a file may declare instances by iterating over apps.
 func (t *Tree) findInstances() {
-	iterates := slices.ContainsFunc(t.reads, func(read Read) bool { return read.Path[0] == "apps" && len(read.Path) < 3 })
-	t.scope["apps"] = Pending{On: "apps"}
+	iterates := slices.ContainsFunc(t.reads, iteratesApps)
+	t.scope["apps"] = t.noInstances()
 	for meter := (model.Meter{}); ; {
 		problems, before := t.declare(), t.scope["apps"]
-		references := map[string]any{}
+		references := t.noInstances()
 		for _, i := range t.Instances {
 			if references[i.Address.Module] == nil {
 				references[i.Address.Module] = map[string]any{}
@@ -93,7 +107,7 @@ func (t *Tree) findInstances() {
 			if !meter.Stalled(references) {
 				continue
 			}
-			read := t.reads[slices.IndexFunc(t.reads, func(read Read) bool { return read.Path[0] == "apps" && len(read.Path) < 3 })]
+			read := t.reads[slices.IndexFunc(t.reads, iteratesApps)]
 			problems = diag.List{diag.Errorf(diag.Cycle, read.At, "the instances that are made from %s keep adding to it", model.PathText(read.Path...)).
 				WithHelp("iterate over the instances of another module, or over vars")}
 			t.Instances = nil

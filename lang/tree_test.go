@@ -115,6 +115,26 @@ for key, _ in apps.m {apps: watcher: (key): {}}
 -- tree/b.hcl --
 apps "m" "b" {}
 apps "probe" { for_each = apps.watcher }`, "m.a m.b probe.a probe.b watcher.a watcher.b"},
+		"vars under a condition": {`
+-- tree/a.cue --
+vars: big: true
+if vars.big {vars: size: 9}
+if vars.size > 5 {apps: m: a: {}}`, `{"big":true,"size":9} m.a`},
+		"vars under a condition on the cluster": {`
+-- tree/a.cue --
+cluster: name: "a"
+if cluster.name == "a" {vars: size: 9}`, "a.cue:2:4 unknown-reference"},
+		"settings that are made from instances": {`
+-- tree/a.cue --
+cluster: {name: "a", namespaces: {for key, _ in apps.m {(key): {}}}}
+apps: m: (cluster.name): {}
+for name, _ in cluster.namespaces {apps: quota: (name): {}}`, "m.a quota.a"},
+		"computed names beside a loop that waits": {`
+-- tree/a.cue --
+for name in ["a"] {vars: (name): true, apps: m: (name): {}}
+if vars.a {apps: m: b: {}}
+for key, _ in apps.m {apps: n: (key): {}}
+if apps.none != _|_ {for key, _ in apps.none {apps: o: (key): {}}}`, `{"a":true} m.a m.b n.a n.b`},
 		"instances without end": {`
 -- tree/a.cue --
 apps: m: a: {}

@@ -58,11 +58,19 @@ func (t *Tree) settle(name string, evaluate func() (*model.Node, diag.List)) {
 }
 
 func (t *Tree) evaluateCluster() {
-	t.scope["apps"] = Pending{On: "cluster"}
-	t.settle("cluster", func() (*model.Node, diag.List) { return t.section("cluster") })
+	evaluate := func() (*model.Node, diag.List) { return t.section("cluster") }
+	// The settings may be made from the list of instances, which may read others of them.
+	if slices.ContainsFunc(t.reads, iteratesApps) {
+		problems, partial := t.Diagnostics, t.Partial
+		t.settle("cluster", evaluate)
+		t.findInstances()
+		t.Diagnostics, t.Partial = problems, partial
+	}
+	t.settle("cluster", evaluate)
 }
 
 func (t *Tree) evaluateVars() (err error) {
+	t.scope["cluster"], t.scope["apps"] = Pending{On: "cluster"}, t.noInstances()
 	t.settle("vars", func() (vars *model.Node, all diag.List) {
 		for i, cluster := range t.hcl {
 			given, problems := cluster.Section("vars", t.scope)

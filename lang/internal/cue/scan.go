@@ -70,6 +70,8 @@ type scanner struct {
 	file        *File
 	predeclared []string
 	loops       []*ast.ForClause
+	// tests holds the paths that the conditions around an expression compare with _|_.
+	tests [][]string
 	// structs has the place of each struct near the top, and vars the path of each one in vars.
 	structs map[ast.Node]spot
 	vars    map[ast.Node][]string
@@ -153,7 +155,11 @@ func (s *scanner) field(field *ast.Field, at spot) {
 }
 
 func (s *scanner) comprehension(c *ast.Comprehension, at spot) {
-	outer := len(s.loops)
+	outer, tests, inner := len(s.loops), len(s.tests), at
+	// Clauses that decide which vars there are may read only what a var may.
+	if body, ok := c.Value.(*ast.StructLit); ok && at.depth == 0 && !at.loose && slices.ContainsFunc(body.Elts, declaresVars) {
+		at.labels[0] = "vars"
+	}
 	for _, clause := range c.Clauses {
 		switch clause := clause.(type) {
 		case *ast.ForClause:
@@ -162,23 +168,39 @@ func (s *scanner) comprehension(c *ast.Comprehension, at spot) {
 				s.deepestLoop, s.loopDepth = clause, len(s.loops)
 			}
 		case *ast.IfClause:
+			before := len(s.uses)
 			s.operand(clause.Condition, at)
+			for _, read := range s.uses[before:] {
+				if read.tested {
+					s.tests = append(s.tests, read.Path)
+				}
+			}
 		case *ast.LetClause:
 			s.operand(clause.Expr, at)
 		case *ast.TryClause:
 			s.operand(clause.Expr, at)
 		}
 	}
+	at = inner
 	// The body's fields join the struct around it, which exists even while the clauses wait.
 	if body, ok := c.Value.(*ast.StructLit); ok && at.anchor != nil {
 		s.body(body, at)
 	} else {
 		s.expr(c.Value, at)
 	}
-	s.loops = s.loops[:outer]
+	s.loops, s.tests = s.loops[:outer], s.tests[:tests]
 	if c.Fallback != nil {
 		s.body(c.Fallback.Body, at)
 	}
+}
+
+func declaresVars(decl ast.Decl) bool {
+	field, ok := decl.(*ast.Field)
+	if !ok {
+		return false
+	}
+	name, _ := labelOf(field.Label)
+	return name == "vars"
 }
 
 func (s *scanner) body(body *ast.StructLit, at spot) {
@@ -379,6 +401,9 @@ func (s *scanner) read(expr ast.Expr, ident *ast.Ident, steps []ast.Label, at sp
 		name, _ := labelOf(step)
 		read.Path, read.Steps = append(read.Path, name), append(read.Steps, s.file.at(step))
 	}
+	read.Guarded = read.Guarded || slices.ContainsFunc(s.tests, func(tested []string) bool {
+		return len(tested) > 1 && len(tested) <= len(read.Path) && slices.Equal(tested, read.Path[:len(tested)])
+	})
 	return read
 }
 

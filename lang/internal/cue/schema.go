@@ -51,7 +51,7 @@ func (s *schema) compile() *job {
 		},
 		unused: func(_ *File, path []string) bool {
 			n := min(len(path), len(s.path))
-			return !slices.Equal(path[:n], s.path[:n]) && path[n-1] != ""
+			return !slices.EqualFunc(path[:n], s.path[:n], func(written, step string) bool { return written == step || written == "" })
 		},
 		extra: declaration + "{}\n#podcSchema: " + selection + "\n_podcChecked: #podcSchema & _podc_values",
 	}, s.evaluate)

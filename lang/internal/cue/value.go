@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync/atomic"
 
 	"cuelang.org/go/cue"
 	"cuelang.org/go/cue/ast"
@@ -25,6 +26,8 @@ type Value struct {
 	isDirect bool
 	value    cue.Value
 	in       encoder
+	// anchors holds the paths of the structs that read app or needs, as far as they show without either.
+	anchors atomic.Pointer[[][]cue.Selector]
 }
 
 // NoStruct reports whether the value is known to be something other than a struct.
@@ -103,15 +106,24 @@ func (v *Value) waiting(scope model.Scope) (model.Pending, bool) {
 
 // export gives app and needs to each struct that reads them. More of those may appear as conditions come to hold.
 func (v *Value) export(value cue.Value, scope model.Scope, in *encoder) (*exporter, any) {
-	inputs := model.Scope{"app": scope["app"], "needs": scope["needs"]}
-	anchors, filled := &anchorTree{}, value
-	waiting, _ := v.waiting(scope)
-	if scope["app"] != nil && len(v.Reads) > 0 {
-		anchors.here, filled = true, value.FillPath(cue.Path{}, in.inputs(inputs))
+	reading := scope["app"] != nil && len(v.Reads)+len(v.Floating) > 0
+	anchors, inputs := &anchorTree{here: reading && len(v.Reads) > 0}, v.inputs(scope)
+	if known := v.anchors.Load(); known != nil && reading {
+		for _, path := range *known {
+			anchors.add(path)
+		}
 	}
+	waiting, _ := v.waiting(scope)
 	for {
-		x := &exporter{in: in, waiting: waiting, findAnchors: scope["app"] != nil && len(v.Reads)+len(v.Floating) > 0}
+		filled, bare := value, !anchors.here && anchors.children == nil
+		if !bare {
+			filled = value.FillPath(cue.Path{}, anchors.expr(in, inputs))
+		}
+		x := &exporter{in: in, waiting: waiting, findAnchors: reading}
 		data := x.value(filled)
+		if bare && value == v.value {
+			v.anchors.Store(&x.anchors)
+		}
 		grown := false
 		for _, path := range x.anchors {
 			grown = anchors.add(path) || grown
@@ -119,8 +131,20 @@ func (v *Value) export(value cue.Value, scope model.Scope, in *encoder) (*export
 		if !grown {
 			return x, data
 		}
-		filled = value.FillPath(cue.Path{}, anchors.expr(in, inputs))
 	}
+}
+
+// inputs returns as much of app and needs as the value may read.
+func (v *Value) inputs(scope model.Scope) model.Scope {
+	if scope["app"] == nil {
+		return nil
+	}
+	paths := &reads{}
+	for _, read := range slices.Concat(v.Reads, v.Floating) {
+		paths.add(read.Path)
+	}
+	s := shaper{usage: &usage{}, build: true}
+	return s.read(scope, paths, true).(map[string]any)
 }
 
 // anchorTree holds the paths of the structs that read app or needs.
