@@ -94,7 +94,7 @@ type mirror struct {
 	stirred chan struct{}
 
 	mu   sync.Mutex
-	seen kube.Snapshot
+	seen map[object.Ref]kube.Packed
 	// unseen holds what no watch has shown yet, and dirty what must be judged again.
 	unseen, dirty map[object.Ref]bool
 
@@ -110,7 +110,7 @@ func newMirror(e *Engine, set *prepared) *mirror {
 		Engine: e, set: set, targets: set.targets(), copies: map[object.Ref][]object.Ref{}, stirred: make(chan struct{}, 1),
 		head:   object.Ref{Kind: "Secret", Namespace: namespace, Name: name},
 		lease:  object.Ref{Group: "coordination.k8s.io", Kind: "Lease", Namespace: namespace, Name: name},
-		seen:   kube.Snapshot{Live: map[object.Ref]map[string]any{}, Failed: map[object.Ref]error{}},
+		seen:   map[object.Ref]kube.Packed{},
 		unseen: map[object.Ref]bool{}, dirty: map[object.Ref]bool{},
 	}
 	for _, d := range set.objects {
@@ -136,10 +136,11 @@ func sourcesOf(recipes []object.Late) (refs []object.Ref) {
 }
 
 func (m *mirror) saw(ref object.Ref, live map[string]any, err error) {
+	packed := kube.Pack(live, err)
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if m.set.byRef[ref] != nil {
-		m.seen.Live[ref], m.seen.Failed[ref] = live, err
+		m.seen[ref] = packed
 	}
 	delete(m.unseen, ref)
 	m.stir(append(slices.Clip(m.copies[ref]), ref)...)
@@ -181,7 +182,7 @@ func (m *mirror) doubt() {
 // refresh judges what is dirty, and reports whether that is news.
 func (m *mirror) refresh(ctx context.Context) (update Update, changed bool) {
 	m.mu.Lock()
-	dirty, seen := m.dirty, kube.Snapshot{Live: maps.Clone(m.seen.Live), Failed: maps.Clone(m.seen.Failed)}
+	dirty, packed := m.dirty, maps.Clone(m.seen)
 	m.dirty = map[object.Ref]bool{}
 	m.mu.Unlock()
 
@@ -206,9 +207,11 @@ func (m *mirror) refresh(ctx context.Context) (update Update, changed bool) {
 
 	var places []int
 	var objects []*desired
+	seen := kube.Snapshot{Live: map[object.Ref]map[string]any{}, Failed: map[object.Ref]error{}}
 	for i, d := range m.set.objects {
 		if last == nil || recovered || dirty[d.Ref] || before != m.inventory && !sameRecord(before, m.inventory, d.Ref) {
 			places, objects = append(places, i), append(objects, d)
+			seen.Live[d.Ref], seen.Failed[d.Ref] = packed[d.Ref].Unpack()
 		}
 	}
 	judged, err := m.judge(ctx, m.set, objects, seen, m.inventory)

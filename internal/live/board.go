@@ -33,7 +33,6 @@ type Board struct {
 	current *Snapshot
 	// superseded is current's, to be closed.
 	superseded chan struct{}
-	status     *runtime.Status
 	activity   insight.Activity
 	// log is nil unless the board follows the cluster by itself.
 	log *ops.Log
@@ -83,15 +82,15 @@ func (b *Board) Show(tree *compile.Result, update runtime.Update) {
 			next.TreeError = update.Err.Error()
 			return true
 		case update.Err != nil:
-			b.status, next.ClusterError = unknown(tree.Set, b.status), update.Err.Error()
+			next.status, next.clusterErr, next.ClusterError = unknown(tree.Set, next.status), update.Err, update.Err.Error()
 			b.activity.Operations = nil
 		case update.Status != nil:
-			b.status, next.ClusterError = update.Status, ""
+			next.status, next.clusterErr, next.ClusterError = update.Status, nil, ""
 		}
 		if tree == next.tree {
-			next.Model = next.Model.WithStatus(b.status)
+			next.Model = next.Model.WithStatus(next.status)
 		} else {
-			next.tree, next.Model = tree, insight.New(tree, b.status)
+			next.tree, next.Model = tree, insight.New(tree, next.status)
 			next.Tree++
 		}
 		next.Model = next.WithActivity(b.activity)

@@ -11,6 +11,7 @@ import (
 
 	"podc.dev/podc/internal/insight"
 	"podc.dev/podc/internal/survey"
+	"podc.dev/podc/runtime"
 )
 
 // What the doctor asks about is not watched, so a survey serves every caller for a while.
@@ -49,7 +50,7 @@ func (b *Board) Doctor(ctx context.Context, s *Snapshot) (insight.Diagnosis, err
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), surveyTimeout)
 		defer cancel()
 		done := b.check("doctor", "survey")
-		found, err := survey.Take(ctx, b.cluster.REST, b.engine, s.tree.Set)
+		found, err := survey.TakeWith(ctx, b.cluster.REST, s.tree.Set, func() (*runtime.Status, error) { return s.status, s.clusterErr })
 		if done(err); err == nil {
 			b.doctor.last.Store(&surveyed{found, occasion, time.Now()})
 		}

@@ -3,6 +3,7 @@ package live
 import (
 	"podc.dev/podc/compile"
 	"podc.dev/podc/internal/insight"
+	"podc.dev/podc/runtime"
 )
 
 // Snapshot is all that is known at one moment.
@@ -18,8 +19,10 @@ type Snapshot struct {
 	// Superseded is closed once the board has a newer snapshot.
 	Superseded <-chan struct{}
 
-	tree     *compile.Result
-	confined bool
+	tree       *compile.Result
+	status     *runtime.Status
+	clusterErr error
+	confined   bool
 }
 
 // Summary is the model's, with what goes on around it.

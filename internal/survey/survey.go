@@ -49,13 +49,18 @@ const atOnce = 6
 
 // Take surveys a cluster for a set. The error is for a configuration that cannot be used, or an ended ctx.
 func Take(ctx context.Context, config *rest.Config, engine *runtime.Engine, set *object.Set) (*Survey, error) {
+	return TakeWith(ctx, config, set, func() (*runtime.Status, error) { return engine.Status(ctx, set) })
+}
+
+// TakeWith is Take for a caller that has its own way to the set's status, such as a watch.
+func TakeWith(ctx context.Context, config *rest.Config, set *object.Set, status func() (*runtime.Status, error)) (*Survey, error) {
 	c, err := newClient(config)
 	if err != nil {
 		return nil, err
 	}
 	s := &Survey{Time: time.Now(), Version: answer(c.version(ctx))}
 	if s.Version.Err == nil {
-		s.Status = answer(engine.Status(ctx, set))
+		s.Status = answer(status())
 		s.Kinds = answer(c.kinds(ctx, set, s.Status.Value))
 		s.Denied.Err, s.Objects.Err = s.Kinds.Err, s.Kinds.Err
 		questions := []func(){
