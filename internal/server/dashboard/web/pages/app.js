@@ -7,10 +7,10 @@ import { h } from "../ui/dom.js";
 import { icon } from "../ui/icons.js";
 import { awaited, badge, command, fields, heading, linkTo, mark, paged, panel, place, table, when } from "../ui/parts.js";
 import { reasons } from "../ui/reasons.js";
+import { nameplate } from "../ui/wall.js";
 import { count, flatten, number } from "../ui/words.js";
 import { explainPage } from "./explain.js";
 import { operationRows } from "./operations.js";
-import { nameplate } from "./overview.js";
 
 /** @import { Page, Scene } from "../main.js" */
 /** @import { Estate } from "../data/estate.js" */

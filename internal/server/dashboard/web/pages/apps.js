@@ -5,8 +5,7 @@ import { standing, toneNames, toneOf, tones, worstFirst } from "../data/tone.js"
 import { link } from "../route.js";
 import { h } from "../ui/dom.js";
 import { badge, blank, choices, heading, paged, searchBox, table } from "../ui/parts.js";
-import { capital, count } from "../ui/words.js";
-import { troubleOf } from "./overview.js";
+import { capital, count, troubleOf } from "../ui/words.js";
 import { noApps } from "./waiting.js";
 
 /** An app that is down may have drifted too. @param {Api.App} app @param {string} state */

@@ -10,8 +10,7 @@ import { link, linkWith } from "../route.js";
 import { h } from "../ui/dom.js";
 import { icon } from "../ui/icons.js";
 import { badge, choices, searchBox } from "../ui/parts.js";
-import { count, number } from "../ui/words.js";
-import { troubleOf } from "./overview.js";
+import { count, number, troubleOf } from "../ui/words.js";
 import { noApps } from "./waiting.js";
 
 /** @import { Estate } from "../data/estate.js" */

@@ -1,15 +1,14 @@
 // The page for a wall: how the cluster stands, every app at once, and what wants a look.
 
-import { runs } from "../data/chains.js";
-import { groupBy, moduleOf } from "../data/estate.js";
-import { census, checkStandings, operationStandings, standing, toneNames, toneOf, toneOfNeed, troubled, worstFirst } from "../data/tone.js";
+import { failed, runs } from "../data/chains.js";
+import { census, checkStandings, operationStandings, standing, toneOf, troubled, worstFirst } from "../data/tone.js";
 import { link } from "../route.js";
-import { cells } from "../ui/cells.js";
 import { controllerPanel } from "../ui/controller.js";
 import { h } from "../ui/dom.js";
 import { icon } from "../ui/icons.js";
 import { mark, panel, shares, when } from "../ui/parts.js";
-import { capital, count, number, short } from "../ui/words.js";
+import { wall } from "../ui/wall.js";
+import { capital, count, number, short, troubleOf } from "../ui/words.js";
 import { titleOf } from "./operation.js";
 import { noApps } from "./waiting.js";
 
@@ -18,9 +17,7 @@ import { noApps } from "./waiting.js";
 /** @import { Tone } from "../data/tone.js" */
 /** @import { View } from "../ui/dom.js" */
 
-// Up to these counts an app gets a tile with its needs, or a line with its name. Beyond them it gets a square.
-const [mostTiles, mostNames] = [20, 120];
-const [mostListed, mostGroups] = [5, 12];
+const [mostListed, mostProviders] = [5, 12];
 
 /** @param {Scene} scene @returns {Page} */
 export function overviewPage(scene) {
@@ -101,111 +98,6 @@ function figures({ summary, answers }) {
   );
 }
 
-/** @param {Estate} estate @param {Api.App[]} apps */
-function wall(estate, apps) {
-  const legend = h(
-    "div.legend",
-    {},
-    census(apps).map(({ tone, count }) =>
-      h("a", { key: tone, href: link("apps", "", { state: tone }) }, mark(tone, ""), `${number(count)} ${toneNames[tone]}`),
-    ),
-  );
-  if (apps.length <= mostTiles)
-    return panel(
-      "Apps",
-      legend,
-      h(
-        "div.tiles",
-        {},
-        apps.map((app) => tile(estate, app)),
-      ),
-    );
-  if (apps.length <= mostNames) return panel("Apps", legend, h("div.names", {}, apps.map(nameplate)));
-  return panel(
-    "Apps",
-    legend,
-    h(
-      "div.groups",
-      { drawn: fitCells },
-      groups(apps).map(([name, members]) =>
-        h(
-          "div.group",
-          { key: name },
-          h("h3", { title: name }, h("span", {}, name), h("small", {}, number(members.length))),
-          cells(members, (app) => link("apps", app.instance)),
-        ),
-      ),
-    ),
-  );
-}
-
-/** Gives the squares the largest side at which all are in view. @param {HTMLElement} element */
-function fitCells(element) {
-  const rem = parseFloat(getComputedStyle(document.documentElement).fontSize);
-  const fields = [...element.querySelectorAll(".cells")].map((field) => ({ width: field.clientWidth, squares: field.childElementCount }));
-  /** @param {number} side */
-  const height = (side) =>
-    fields.reduce(
-      (sum, { width, squares }) => sum + Math.max(Math.ceil(squares / Math.floor(width / side)) * side, 1.5 * rem) + 0.7 * rem,
-      rem,
-    );
-  let side = Math.round(2.6 * rem);
-  while (side > 0.6 * rem && height(side) > element.clientHeight) side--;
-  element.style.setProperty("--fitted", `${side}px`);
-}
-
-/** The large namespaces if they hold most apps, or else the large modules, and then the rest as one. @param {Api.App[]} apps */
-function groups(apps) {
-  /** @param {(app: Api.App) => string} keyOf */
-  const large = (keyOf) =>
-    [...groupBy(apps, keyOf)]
-      .filter(([, members]) => members.length >= apps.length / 50)
-      .sort(([, a], [, b]) => b.length - a.length)
-      .slice(0, mostGroups)
-      .sort(([a], [b]) => a.localeCompare(b));
-  const spaces = large((app) => app.namespace);
-  const chosen =
-    spaces.length > 1 && spaces.flatMap(([, members]) => members).length > apps.length / 2
-      ? spaces
-      : large((app) => moduleOf(app.instance));
-  const placed = new Set(chosen.flatMap(([, members]) => members));
-  if (placed.size < apps.length) chosen.push([placed.size > 0 ? "all others" : "all apps", apps.filter((app) => !placed.has(app))]);
-  return chosen;
-}
-
-/** @param {Api.App} app */
-export const nameplate = (app) =>
-  h(
-    "a.nameplate",
-    { key: app.id, class: toneOf(app), href: link("apps", app.instance), title: app.instance },
-    mark(toneOf(app)),
-    h("span", {}, app.name),
-  );
-
-/** @param {Estate} estate @param {Api.App} app */
-function tile(estate, app) {
-  const { tone, word } = standing(app.live);
-  const wires = estate.wiresOf(app.id).filter((wire) => !wire.provider || wire.provider.app);
-  const served = estate.consumersOf(app.instance).length;
-  const objects = app.live && app.objects > 0 ? `${app.live.ready}/${count(app.objects, "object")}` : count(app.objects, "object");
-  return h(
-    "a.tile",
-    { key: app.id, class: tone, href: link("apps", app.instance) },
-    h("header", {}, h("b", {}, app.name), mark(tone, word)),
-    h("p", {}, troubleOf(app) || app.description || app.instance),
-    h(
-      "div.chips",
-      {},
-      wires
-        .slice(0, mostListed)
-        .map((wire) => h("span.chip", { class: toneOfNeed(estate, wire) }, estate.labelOf(wire).split(" › ").at(-1))),
-      wires.length > mostListed && h("span.chip", {}, `+${wires.length - mostListed}`),
-      served > 0 && h("span.chip.serves", {}, `serves ${count(served, "app")}`),
-    ),
-    h("footer", {}, h("span.word", {}, word), objects),
-  );
-}
-
 /** @param {Estate} estate */
 function providers(estate) {
   const all = estate.providers
@@ -222,7 +114,7 @@ function providers(estate) {
         "div.providers",
         {},
         all
-          .slice(0, mostGroups)
+          .slice(0, mostProviders)
           .map(({ app, consumers }) =>
             h(
               "a",
@@ -272,17 +164,14 @@ function attention({ estate, summary, answers }, apps) {
   return entries.length > 0 && panel("Needs attention", null, h("div.entries", {}, entries));
 }
 
-/** What is amiss with an app, in a line: the reason, without the refs that lead to it. @param {Api.App} app */
-export function troubleOf({ live }) {
-  if (live?.message && standing(live).tone !== "busy") return live.message.replace(/^\S+\/\S+: (\S+\/\S+: )+/, "");
-  if (live?.drifted) return `${count(live.drifted, "object was", "objects were")} changed outside podc`;
-  return live?.pending ? `${count(live.pending, "object waits", "objects wait")} to be applied` : "";
-}
-
 /** @param {Scene} scene */
 function activity({ operations, summary }) {
-  const latest = runs(operations).slice(0, 2);
-  const calm = h("p.calm", {}, summary.operations ? "Nothing is running, and no run has failed." : "They cannot be read at the moment.");
+  // A failure is kept for a week, but is no news once a later apply has finished.
+  const since = Date.parse(summary.live?.appliedAt ?? "") || 0;
+  const latest = runs(operations)
+    .filter((run) => !failed(run) || Date.parse(run.updatedAt) >= since)
+    .slice(0, 2);
+  const calm = h("p.calm", {}, summary.operations ? "Nothing is running." : "They cannot be read at the moment.");
   return panel(
     "Operations",
     h("a", { href: link("operations") }, "All"),
