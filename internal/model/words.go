@@ -34,7 +34,7 @@ func PathText(path ...string) string {
 // Sensitive reports whether the value at a path may be a secret, to judge by its name.
 func Sensitive(path []string) bool {
 	return slices.ContainsFunc(path, func(step string) bool {
-		name := strings.ToLower(strings.NewReplacer("_", "", "-", "").Replace(step))
+		name := strings.ToLower(strings.ReplaceAll(strings.ReplaceAll(step, "_", ""), "-", ""))
 		return name == "stringdata" || slices.ContainsFunc(
 			[]string{"pass", "password", "passwd", "passphrase", "secret", "token", "apikey", "accesskey", "secretkey", "privatekey", "credentials"},
 			func(word string) bool { return strings.HasSuffix(name, word) },
