@@ -321,6 +321,13 @@ func (c *client) settle(name string) []wire.Diagnostic {
 	return p.Diagnostics
 }
 
+// last returns what was last published for a file.
+func (c *client) last(name string) wire.Diagnostics {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.published[name]
+}
+
 // know waits until the server has taken in the compilation of a buffer as it is now.
 func (c *client) know(name string) {
 	c.t.Helper()

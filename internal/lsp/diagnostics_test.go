@@ -71,7 +71,7 @@ apps: workload: a: {image: "a", imag: 1}
 	// The editor says nothing of this one.
 	must(t, os.Rename(path("a.cue"), path("b.cue")))
 	c.expect(brief, "b.cue:1 unknown-field podc")
-	if p, known := c.published["a.cue"]; !known || p.Diagnostics == nil {
+	if p := c.last("a.cue"); p.Diagnostics == nil {
 		t.Errorf("a.cue was not given an empty list: %+v", p)
 	}
 

@@ -94,7 +94,7 @@ func TestEscapedURIs(t *testing.T) {
 	spelled := strings.NewReplacer("+", "%2b", ".cue", "%2Ecue").Replace(c.uri(name))
 	c.notify("textDocument/didOpen", wire.Params{TextDocument: wire.Document{URI: spelled, Version: new(0), Text: new("\napps: nosuch: a: {}")}})
 	c.expect(brief, name+":2 unknown-module podc")
-	equal(t, "URI", c.published[name].URI, spelled)
+	equal(t, "URI", c.last(name).URI, spelled)
 }
 
 func TestLifecycle(t *testing.T) {
