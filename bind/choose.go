@@ -157,7 +157,16 @@ func (r *resolver) provides(provider object.Provider, contract *lang.Contract, c
 	if pending, waits := more.(lang.Pending); waits {
 		return false, &pending
 	}
+	if !found && r.mistypes(in.module, o) {
+		return false, &lang.Pending{}
+	}
 	return found, nil
+}
+
+// mistypes reports whether a mistake in a module, which has its own diagnostic, hides what it provides.
+func (r *resolver) mistypes(module *lang.Module, o *offer) bool {
+	return !module.At.Builtin() && (module.Trace("provide").Steps > module.Trace("no such field").Steps ||
+		slices.ContainsFunc(model.Keys(o.provides), func(name string) bool { return !slices.Contains(r.Tree.Contracts(), name) }))
 }
 
 func currentOffer(in *instance) *offer { return in.offer }

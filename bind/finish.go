@@ -37,7 +37,7 @@ func (in *instance) finish() {
 	if len(in.Needs)+len(in.Objects)+len(in.Charts)+len(in.Manifests) > 0 {
 		problems = append(problems, in.checkNames()...)
 	}
-	in.placeAll(problems)
+	in.placeAll(append(problems, in.encodedSecrets()...))
 	in.earlier = earlier
 	for _, m := range mistakes {
 		in.problems = append(in.problems, m())

@@ -72,16 +72,24 @@ func (p *pass) readBody() (declared map[string]any, mistakes []mistake) {
 	var problems []lang.Problem
 	p.options, problems = p.module.Options().Check(given, model.Scope{"app": p.app, "cluster": p.r.cluster})
 	more := p.body.Fields[model.More]
+	var misplaced []string
 	for i, problem := range problems {
 		if problem.Code == diag.UnknownField && len(problem.Path) == 1 && problem.Fixes == nil {
 			if d := model.Suggest(problem.Diagnostic, diag.Range{}, problem.Path[0], instanceFields(), ""); d.Fixes != nil {
 				problems[i].Diagnostic, more = d, lang.Pending{}
 			} else if slices.Contains(p.r.Tree.Contracts(), problem.Path[0]) {
 				problems[i].Help, more = problem.Path[0]+" is a contract: declare a need of it, as "+model.Declaration(p.Origin, "needs", problem.Path[0]), lang.Pending{}
-			} else if problem.Path[0] == "options" {
-				problems[i].Help = "an instance sets its options directly: take them out of options"
+			} else if inner := fieldsOf(given[problem.Path[0]]); p.allOptions(inner) {
+				problems[i].Help = "an instance sets its options directly: take them out of " + problem.Path[0]
+				more, misplaced = lang.Pending{}, append(misplaced, model.Keys(inner)...)
+			} else if help := borrowedFields()[problem.Path[0]]; help != "" {
+				problems[i].Help = help
 			}
 		}
+	}
+	for _, name := range slices.DeleteFunc(misplaced, isInstanceField) {
+		p.options = model.With(p.options, []string{name}, lang.Pending{})
+		problems = slices.DeleteFunc(problems, func(p lang.Problem) bool { return p.Code == diag.MissingField && slices.Equal(p.Path, []string{name}) })
 	}
 	p.options, problems = assumeMeant(p.options, problems)
 
@@ -97,6 +105,23 @@ func (p *pass) readBody() (declared map[string]any, mistakes []mistake) {
 		mistakes = append(mistakes, func() diag.Diagnostic { return p.placed(problem) })
 	}
 	return declared, mistakes
+}
+
+// allOptions reports whether a struct has fields, all of which the instance itself could have.
+func (p *pass) allOptions(fields map[string]any) bool {
+	return len(fields) > 0 && !slices.ContainsFunc(model.Keys(fields), func(name string) bool {
+		return !isInstanceField(name) && !p.module.Options().Allows(name)
+	})
+}
+
+// borrowedFields gives advice on the fields that people know from Terraform.
+func borrowedFields() map[string]string {
+	return map[string]string{
+		"count":     "for several instances write for_each, and for several pods replicas; to leave one out, set enabled",
+		"dynamic":   "build the value with a for expression, or give a block for_each",
+		"provider":  "a need has a provider, and an instance does not: set needs.<contract>.provider",
+		"providers": "providers stands at the top of a file; for this instance alone, set needs.<contract>.provider",
+	}
 }
 
 // assumeMeant takes a misspelt field for the one that was meant, so that this one is not also missed.

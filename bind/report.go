@@ -16,6 +16,7 @@ func (r *resolver) diagnostics() diag.List {
 		all = append(all, in.problems...)
 	}
 	all = slices.DeleteFunc(all.Sorted(), r.follows)
+	all = slices.CompactFunc(all, sameForEach)
 	for i, d := range all {
 		all[i] = r.advise(d)
 	}
@@ -35,6 +36,13 @@ func (r *resolver) diagnostics() diag.List {
 		all = append(all, r.all[i].neverKnown())
 	}
 	return all.Sorted()
+}
+
+// sameForEach reports whether two diagnostics are one mistake, in text that several instances share.
+func sameForEach(a, b diag.Diagnostic) bool {
+	first, second := strings.SplitN(a.Message, ".", 4), strings.SplitN(b.Message, ".", 4)
+	return a.Range == b.Range && a.Code == b.Code && len(first) == 4 && len(second) == 4 && first[0] == "apps" && second[0] == "apps" &&
+		!strings.Contains(first[2]+second[2], " ") && first[3] == second[3]
 }
 
 // advise adds what only the whole tree can tell.

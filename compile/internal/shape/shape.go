@@ -98,7 +98,11 @@ func (v *Value) FailKey(code diag.Code, message string) *Problem {
 
 // Mismatch notes that the value is not what is wanted, such as "a string".
 func (v *Value) Mismatch(wanted string) *Problem {
-	return v.Fail(diag.Conflict, "must be %s, not %s", wanted, describe(v.Raw))
+	problem := v.Fail(diag.Conflict, "must be %s, not %s", wanted, describe(v.Raw))
+	if text, _ := v.Raw.(string); text != "" && strings.Trim(text, "0123456789") == "" && strings.Contains(wanted, "number") {
+		problem.Help = "remove the quotes"
+	}
+	return problem
 }
 
 // Required notes a problem if the value is unset, in a struct that is not.

@@ -38,6 +38,9 @@ func misuse(message string, marks []mark, at diag.Range) (diag.Diagnostic, bool)
 		d.Fixes = nil
 		return d, true
 	}
+	if m := regexp.MustCompile(`count \d+ exceeds limit of (\d+)`).FindStringSubmatch(message); m != nil {
+		return diag.Errorf(diag.Limit, at, "this is repeated more than %s times", m[1]).WithHelp("check the count"), true
+	}
 	for _, h := range misuses() {
 		pattern := regexp.MustCompile(h.line)
 		groups := pattern.FindStringSubmatchIndex(message)

@@ -56,6 +56,7 @@ func newUnit(files []*File, env Env) (*unit, diag.List) {
 		for _, read := range f.uses {
 			problems = append(problems, u.checkUse(f, read)...)
 		}
+		problems = append(problems, f.dollarReads()...)
 		for _, name := range f.free {
 			if !u.top[name.ident.Name] && !builtinName(name.ident.Name) && u.refuse(f, name.ident) {
 				problems = append(problems, u.undeclared(f, name))
@@ -108,7 +109,10 @@ func (u *unit) checkUse(f *File, read use) diag.List {
 		return diag.List{diag.Errorf(diag.Syntax, read.At, "%s cannot be an operand of |", text).
 			WithHelp("| would quietly pick another value while a fact is unknown; choose with `if %s != _|_ {…}`", text)}
 	case f.role == InCluster && (name == "needs" || name == "app") && !read.mayReachInstance():
-		u.refuse(f, read.ident)
+		if u.refuse(f, read.ident); name == "app" && len(read.Path) == 3 {
+			d := diag.Errorf(diag.UnknownReference, read.At, "a reference starts with apps, not app")
+			return diag.List{model.Suggest(d, read.Steps[0], name, []string{"apps"}, "")}
+		}
 		return diag.List{diag.Errorf(diag.UnknownReference, read.At, "%s can be read only inside an instance", name).
 			WithHelp("move this into the instance, or into a struct that is unified with it")}
 	case read.labels[0] == "vars" && name != "vars" && f.role == InCluster:
@@ -205,6 +209,10 @@ func (u *unit) undeclared(f *File, free freeName) diag.Diagnostic {
 		return d.WithHelp("add `import %q` at the top of the file", packages[name])
 	case name == "yes" || name == "no" || name == "True" || name == "False":
 		return d.WithHelp("write true or false")
+	}
+	if home := map[Role]string{InCluster: "vars", InModule: "options"}[f.role]; u.outline.exact(home, name) != nil {
+		d.Fixes = []diag.Fix{{Range: at, Text: home + "." + name}}
+		return d.WithHelp("did you mean %s.%s?", home, name)
 	}
 	known := slices.Concat(f.role.predeclared(), model.Keys(u.top), builtinNames(), f.namesAround(start))
 	if near, ok := suggest.Nearest(name, known); ok && !strings.ContainsAny(word, "-/") {

@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"cuelang.org/go/cue/ast"
 	"cuelang.org/go/cue/errors"
 
 	"podc.dev/podc/diag"
@@ -48,6 +49,12 @@ func (f *File) syntaxError(err errors.Error) diag.Diagnostic {
 		return diag.Errorf(diag.Syntax, at, "this is not an escape sequence").WithHelp(`write \\ for a backslash, or put the string in #"…"#`)
 	case strings.Contains(message, "expected 'EOF', found '}'"):
 		return diag.Errorf(diag.Syntax, at, `this "}" closes nothing`).WithHelp(`remove it, or add the "{" that is missing above`)
+	case strings.Contains(message, "multiline string"):
+		return diag.Errorf(diag.Syntax, at, "the lines of this string are not laid out as CUE wants them").
+			WithHelp(`start the text on the line after """, and indent each line at least as far as the closing """, with the same tabs or spaces`)
+	case strings.Contains(message, "both alias and field"):
+		return diag.Errorf(diag.Syntax, at, "a let or an alias has the name %s, which a field in its reach has too", regexp.MustCompile(`".*"`).FindString(message)).
+			WithHelp("CUE does not allow that: rename the let or the alias")
 	case strings.Contains(message, "nesting"):
 		return tooDeep(at)
 	case strings.Contains(message, "not terminated"):
@@ -94,6 +101,28 @@ func (f *File) syntaxError(err errors.Error) diag.Diagnostic {
 		return d.WithHelp("separate the items of a list, and fields on one line, with commas")
 	}
 	return d.WithHelp("a field is written name: value; look at this line and the one above it")
+}
+
+// dollarReads warns of each string that reads a predeclared name as HCL would, which in CUE is only text.
+func (f *File) dollarReads() (warnings diag.List) {
+	if !bytes.Contains(f.text, []byte("${")) || f.role == Imported {
+		return nil
+	}
+	pattern := regexp.MustCompile(`\$\{((?:vars|needs|options|need|app)\.[\w.]+)\}`)
+	ast.Walk(f.tree, nil, func(node ast.Node) {
+		text, ok := node.(*ast.BasicLit)
+		if !ok || strings.HasPrefix(text.Value, "#") {
+			return
+		}
+		for _, m := range pattern.FindAllStringSubmatchIndex(f.quote(text), -1) {
+			start, read := text.Pos().Offset(), f.quote(text)[m[2]:m[3]]
+			at := diag.Range{File: f.name, Start: f.position(start + m[0]), End: f.position(start + m[1])}
+			d := diag.Warningf(diag.Syntax, at, "${…} reads nothing in CUE, so this stays as it is written")
+			d.Fixes = []diag.Fix{{Range: at, Text: `\(` + read + `)`}}
+			warnings = append(warnings, d.WithHelp(`write \(%s); if the text is meant, put the string in #"…"#`, read))
+		}
+	})
+	return warnings
 }
 
 // unclosed finds the last bracket that is still open at the end of the file.

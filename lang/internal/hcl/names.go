@@ -69,6 +69,9 @@ func (p *program) checkOwn(e *expression, repeated bool, names []string) {
 // unknownName reports a read whose first name is not among those of its place.
 func (p *program) unknownName(r *read, names []string) diag.Diagnostic {
 	root := r.Path[0]
+	if root == "app" && len(r.Path) == 3 && slices.Contains(names, "apps") {
+		return model.Suggest(diag.Errorf(diag.UnknownReference, r.At, "a reference starts with apps, not app"), r.Steps[0], root, []string{"apps"}, "")
+	}
 	if help := p.misplaced(root, names); help != "" {
 		return diag.Errorf(diag.UnknownReference, r.At, "%s cannot be read here", root).WithHelp("%s", help)
 	}
