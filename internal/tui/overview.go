@@ -22,7 +22,12 @@ func (s scene) overview() (p page) {
 			printed(func(out report.Printer) error { return out.Controller(summary) }),
 		)
 		news = slices.DeleteFunc(news, func(l line) bool { return len(l) == 0 })
-		p.head = append(p.head, excerpt(news, s.width, s.height/2-len(p.head), "4 shows the rest")...)
+		kept := excerpt(news, s.width, s.height/2-len(p.head), "press 4 for the rest")
+		// The plan comes last, where a long error would cut it off, and it is what a person must act on.
+		if c := summary.Controller; c != nil && c.Waiting != nil && !slices.ContainsFunc(kept, func(l line) bool { return matches(c.Waiting.Plan, l.String()) }) {
+			kept = append(kept, line{sayf(report.Caution, "Plan %s waits for approval", c.Waiting.Plan)})
+		}
+		p.head = append(p.head, kept...)
 	}
 	if s.height > compact {
 		p.head = append(p.head, nil)

@@ -135,6 +135,7 @@ func TestWhatWaitsForAPersonIsShown(t *testing.T) {
 		m.keys(tab).shows(t, "c0ffee", "maintenance", "no such branch", "podc approve p123", "error[syntax]")
 	}
 	m.shows(t, "the operations cannot be read")
+	sized(snapshot, 100, 14).shows(t, "press 4 for the rest", "Plan p123 waits for approval", "apps.base.main")
 }
 
 func TestEveryFrameFitsAndIsHarmless(t *testing.T) {
