@@ -44,6 +44,16 @@ func (c *Cache) begin(dir string) *memory {
 	return m
 }
 
+// epoch changes every few runs.
+func (m *memory) epoch() int {
+	if m == nil {
+		return 0
+	}
+	m.lock.Lock()
+	defer m.lock.Unlock()
+	return m.run / keptRuns
+}
+
 // remember returns what create gave for a key, if that was made from the same comparable values.
 func remember[T any](m *memory, key string, from []any, create func() T) T {
 	if m == nil {

@@ -27,7 +27,7 @@ func (t *Tree) imports(files []*file) *importer {
 }
 
 func (im *importer) env() cue.Env {
-	return cue.Env{Packages: im.packages, Plain: im.tree.options.Plain}
+	return cue.Env{Packages: im.packages, Plain: im.tree.options.Plain, Epoch: im.tree.memory.epoch}
 }
 
 func (im *importer) follow(files []*file, chain []string) {

@@ -32,6 +32,8 @@ type Env struct {
 	Packages map[string][]*File
 	// Plain turns off every shortcut.
 	Plain bool
+	// Epoch, if set, tells the time. What was evaluated in neither this epoch nor the last may be dropped.
+	Epoch func() int
 }
 
 type identAt struct {

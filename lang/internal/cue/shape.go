@@ -27,6 +27,8 @@ const maxShapes = 20_000
 type shapes struct {
 	lock         *sync.RWMutex
 	young, older map[string]func() filler
+	// epoch is when young was begun.
+	epoch int
 	// mark starts a placeholder. It is random, so that no text can pass for one.
 	mark string
 }
@@ -50,7 +52,7 @@ func (j *job) byShape(scope model.Scope, exact bool) (map[string]any, bool) {
 	template := j.shapes.young[string(s.key)]
 	j.shapes.lock.RUnlock()
 	if template == nil {
-		template = j.shapes.add(string(s.key), func() filler { return j.template(scope, exact) })
+		template = j.shapes.add(string(s.key), j.program.unit.env.Epoch, func() filler { return j.template(scope, exact) })
 	}
 	fill := template()
 	if fill == nil {
@@ -59,7 +61,7 @@ func (j *job) byShape(scope model.Scope, exact bool) (map[string]any, bool) {
 	return fill(s.blanks).(map[string]any), true
 }
 
-func (s *shapes) add(key string, create func() filler) func() filler {
+func (s *shapes) add(key string, now func() int, create func() filler) func() filler {
 	s.lock.Lock()
 	defer s.lock.Unlock()
 	if template := s.young[key]; template != nil {
@@ -69,8 +71,12 @@ func (s *shapes) add(key string, create func() filler) func() filler {
 	if template == nil {
 		template = sync.OnceValue(create)
 	}
-	if len(s.young) >= maxShapes {
-		s.young, s.older = map[string]func() filler{}, s.young
+	epoch := 0
+	if now != nil {
+		epoch = now()
+	}
+	if len(s.young) >= maxShapes || epoch != s.epoch {
+		s.young, s.older, s.epoch = map[string]func() filler{}, s.young, epoch
 	}
 	s.young[key] = template
 	return template

@@ -79,13 +79,18 @@ func (v *Value) unify(scope model.Scope, given *model.Node) (any, diag.List) {
 		list = model.ListAround(f.path)
 		node, steps := given.Find(f.path...)
 		switch {
-		case f.kind == fatal && node != nil && steps == len(f.path) && (node.Fields == nil || strings.Contains(textOf(f.err), "not allowed")):
+		case f.kind == fatal && node != nil && steps == len(f.path) && (node.Fields == nil || refusesStruct(f.err)):
 			problems = append(problems, v.refusal(f, node, scope))
 		case f.kind == fatal || !model.Touches(holes, f.path) && (f.kind != incomplete || len(holes) == 0 && !waits):
 			problems = append(problems, v.explain(f, scope))
 		}
 	}
 	return data, problems
+}
+
+func refusesStruct(err error) bool {
+	text := textOf(err)
+	return strings.Contains(text, "not allowed") || strings.Contains(text, "mismatched types")
 }
 
 // waiting finds a read of a field that its struct may yet gain, which CUE takes for one that is not there.
