@@ -2,6 +2,7 @@ package server_test
 
 import (
 	"encoding/json"
+	"fmt"
 	"maps"
 	"net/http"
 	"os"
@@ -291,4 +292,18 @@ func TestServeRefusesABadStart(t *testing.T) {
 	holds(t, s.podc(1, "serve --listen 127.0.0.1:0"), "pass --context elsewhere")
 	s.write(`cluster: name: 1`)
 	holds(t, s.podc(1, "serve --listen 127.0.0.1:0"), "cluster.cue:1:")
+}
+
+func TestATreeThatRunsAwayEndsServe(t *testing.T) {
+	s := newSite(t, `cluster: name: "ID"`)
+	p := s.start("serve")
+	text := `cluster: name: "ID", vars: s0: "0123456789abcdef"` + "\n"
+	for i := range 27 {
+		text += fmt.Sprintf("vars: s%d: vars.s%d + vars.s%[2]d\n", i+1, i)
+	}
+	s.write(text)
+	p.awaitSaying("evaluation cannot be stopped")
+	if <-p.ended; p.cmd.ProcessState.ExitCode() != 1 {
+		t.Error(p.cmd.ProcessState)
+	}
 }
