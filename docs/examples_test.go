@@ -9,7 +9,8 @@
 //     of the repository, under the files that the section has written.
 //   - A section that says --sandbox, or has "sandbox" after "run", runs against
 //     a cluster that all pages share, so it needs a cluster.name and namespaces
-//     of its own. With "fresh" after "run" it gets a cluster to itself.
+//     of its own. With "fresh" after "run" it gets a cluster to itself, and with
+//     "operators" too, one that plays the default scenario.
 //
 // With PODC_UPDATE=1, output that differs and skips nothing is rewritten.
 package docs_test
@@ -76,7 +77,7 @@ func (s section) run(t *testing.T, page string) (stale []command) {
 	env := append(os.Environ(), "HOME="+t.TempDir(), "KUBECONFIG="+filepath.Join(t.TempDir(), "none"))
 	switch {
 	case s.asksFor("fresh"):
-		env = append(env, testenv.Private(t, sandbox.Options{}).Env()...)
+		env = append(env, testenv.Private(t, sandbox.Options{Operators: s.asksFor("operators")}).Env()...)
 	case s.asksFor("sandbox"):
 		env = append(env, testenv.Shared(t).Env()...)
 	}

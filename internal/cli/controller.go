@@ -96,6 +96,9 @@ func (f *controllerFlags) resolve(cmd *cobra.Command) (o controller.Options, err
 	if o.Cluster, err = f.cluster.config(cmd); err != nil {
 		return o, err
 	}
+	if o.Program, err = os.Executable(); err != nil {
+		return o, err
+	}
 	// A pod that restarts keeps its host name, and must not pass for its former self.
 	host, _ := os.Hostname()
 	o.Cluster.Holder = host + "-" + strings.ToLower(rand.Text()[:5])

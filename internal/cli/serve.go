@@ -85,7 +85,7 @@ between. PODC_METRICS_DETAIL=true (beta) adds metrics for each object.`,
 		}
 		group, ctx := errgroup.WithContext(cmd.Context())
 		empty := board.Current()
-		group.Go(func() error { return board.Follow(ctx, tree, treeFlags.options(dir)) })
+		group.Go(func() error { return board.Follow(ctx, tree, treeFlags.following(dir)) })
 		select {
 		case <-empty.Superseded:
 		case <-ctx.Done():

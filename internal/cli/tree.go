@@ -44,6 +44,13 @@ func (f *treeFlags) options(dir string) project.Options {
 	return project.Options{Dir: dir, Vars: f.vars}
 }
 
+// following gives the options for a command that loads the tree again at each change.
+func (f *treeFlags) following(dir string) project.Options {
+	options := f.options(dir)
+	options.Trial, _ = os.Executable()
+	return options
+}
+
 // compile compiles the tree in dir and prints its diagnostics. Unless it
 // returns an error, the result has a set.
 //

@@ -50,7 +50,7 @@ It follows the files and the cluster, and writes nothing. Press ? for the keys, 
 
 		ctx, quit := context.WithCancel(cmd.Context())
 		group, ctx := errgroup.WithContext(ctx)
-		group.Go(func() error { return board.Follow(ctx, tree, v.tree.options(dir)) })
+		group.Go(func() error { return board.Follow(ctx, tree, v.tree.following(dir)) })
 		group.Go(func() error {
 			defer quit()
 			return tui.Run(ctx, board, v.namespaces)

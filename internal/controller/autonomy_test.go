@@ -8,6 +8,7 @@ import (
 
 	"podc.dev/podc/internal/control"
 	"podc.dev/podc/internal/data"
+	"podc.dev/podc/internal/ops"
 	"podc.dev/podc/internal/testenv"
 )
 
@@ -73,6 +74,22 @@ func TestAnApprovalCoversOnePlan(t *testing.T) {
 	r.push(level("heal") + s.app("a", "1"))
 	s.waits("applying a change")
 	s.holds("a", "2")
+}
+
+func TestAHeldChangeIsNoFailureBesideOne(t *testing.T) {
+	s := newScene(t)
+	s.commit(s.app("a", "1", slow) + s.app("b", "1"))
+	r := s.start(func(o *Options) { o.Timeout = time.Second })
+	s.becomes("b", "1")
+	r.push(level("heal") + s.app("a", "1", slow) + s.app("b", "2"))
+	s.waits("applying a change")
+	testenv.Eventually(t, "the held change to be withdrawn", func() bool {
+		list := must(s.ops.Read(t.Context()))(t).List(s.ref("b"), true)
+		if len(list) > 0 && list[0].State.Failed() {
+			t.Fatalf("got %+v", list[0])
+		}
+		return len(list) > 0 && list[0].Type == "update" && list[0].State == ops.Deleted
+	})
 }
 
 func TestAdvisoryAndSoftGates(t *testing.T) {

@@ -52,6 +52,9 @@ type Options struct {
 	// Concurrency bounds the instances that are mended at once.
 	Concurrency int
 
+	// Program is podc, which tries each tree before this process compiles it. It may be empty.
+	Program string
+
 	Log     *slog.Logger
 	Metrics prometheus.Registerer
 	// Show is told of each tree, and then of each change in how it stands.

@@ -20,6 +20,7 @@ type loader struct {
 	// name is the source with its ref and path.
 	name, path string
 	vars       map[string]string
+	program    string
 
 	version string
 	tree    *tree
@@ -30,7 +31,7 @@ type loader struct {
 type mistakes struct{ error }
 
 func newLoader(options Options, credentials feed.Credentials) (loader, error) {
-	l := loader{name: options.Source, path: filepath.Clean(options.Path), vars: options.Vars}
+	l := loader{name: options.Source, path: filepath.Clean(options.Path), vars: options.Vars, program: options.Program}
 	if !filepath.IsLocal(l.path) {
 		return l, fmt.Errorf("the path %q leads out of the source", options.Path)
 	}
@@ -62,7 +63,7 @@ func (l *loader) load(ctx context.Context) (*tree, error) {
 }
 
 func (l *loader) compile(ctx context.Context, snapshot feed.Snapshot) (*tree, error) {
-	result, err := project.Load(ctx, project.Options{Dir: filepath.Join(snapshot.Dir, l.path), Vars: l.vars})
+	result, err := project.Load(ctx, project.Options{Dir: filepath.Join(snapshot.Dir, l.path), Vars: l.vars, Trial: l.program})
 	if err != nil {
 		return nil, err
 	}
@@ -72,11 +73,11 @@ func (l *loader) compile(ctx context.Context, snapshot feed.Snapshot) (*tree, er
 	}
 	const shown = 5
 	var lines []string
-	// A module or chart that could not be fetched may be there at the next try.
+	// A module or chart that could not be fetched may be there at the next try, and a busy machine may pass a limit of time.
 	retry := false
 	for _, d := range result.Diagnostics {
 		if d.Severity == diag.Error {
-			lines, retry = append(lines, d.String()), retry || strings.Contains(d.Message, project.Unfetchable)
+			lines, retry = append(lines, d.String()), retry || d.Code == diag.Limit || strings.Contains(d.Message, project.Unfetchable)
 		}
 	}
 	if len(lines) > shown {

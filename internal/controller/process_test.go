@@ -119,6 +119,22 @@ func TestCommandsBesideAController(t *testing.T) {
 	s.waits("applying a change")
 }
 
+func TestARunawayCommitStopsNothing(t *testing.T) {
+	s := newScene(t)
+	s.commit(s.app("a", "1"))
+	r := s.start(func(o *Options) { o.Program = testenv.Podc(t) })
+	r.settles()
+	doubling := "_t0: \"0123456789\"\n"
+	for i := range 40 {
+		doubling += fmt.Sprintf("_t%d: _t%d + _t%[2]d\n", i+1, i)
+	}
+	s.commit(s.app("a", "1") + doubling + "vars: text: _t40")
+	r.webhook(gitHub, webhookToken, "{}")
+	s.reports("the limit", func(o control.Overview) bool { return strings.Contains(o.SourceError, "error[limit]") })
+	r.push(s.app("a", "2"))
+	s.becomes("a", "2")
+}
+
 func TestOnce(t *testing.T) {
 	s := newScene(t)
 	once := []string{"controller", "--once", "--source", ".", "--namespace", s.name}

@@ -17,7 +17,9 @@ import (
 	"podc.dev/podc/runtime"
 )
 
-// lastGood is the stored document, in format 1, that outlives a broken source.
+const lastGoodFormat = 1
+
+// lastGood is the stored document that outlives a broken source.
 type lastGood struct {
 	Commit string      `json:"commit,omitempty"`
 	Set    *object.Set `json:"set,omitempty"`
@@ -26,7 +28,7 @@ type lastGood struct {
 // lastGood is found by the source's name, since a broken tree does not say what cluster it is for.
 func (c *Controller) lastGood(owner string) stored.Document[lastGood] {
 	id := sha256.Sum256(fmt.Append(nil, c.loader.name, c.Vars))
-	return stored.Document[lastGood]{Core: c.core, Namespace: c.Namespace, Name: fmt.Sprintf("podc-source.%x", id[:8]), Owner: owner, Format: 1}
+	return stored.Document[lastGood]{Core: c.core, Namespace: c.Namespace, Name: fmt.Sprintf("podc-source.%x", id[:8]), Owner: owner, Format: lastGoodFormat}
 }
 
 // refresh is the work on the source.

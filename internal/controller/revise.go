@@ -186,6 +186,14 @@ func (r *revision) report(failure error, requests []string) error {
 func (c *Controller) apply(s *shift, pass ops.Pass, m *mandate, options runtime.Options) (*runtime.Result, error) {
 	recorder, written := s.ops.Begin(s.ctx, pass), 0
 	options.Timeout = c.Timeout
+	hold := options.Hold
+	options.Hold = func(change runtime.Change) string {
+		reason := hold(change)
+		if reason != "" {
+			recorder.Hold(change.Ref)
+		}
+		return reason
+	}
 	options.Progress = func(event runtime.Event) {
 		recorder.Observe(event)
 		switch event.Type {

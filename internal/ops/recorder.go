@@ -60,6 +60,15 @@ func (r *Recorder) Observe(event runtime.Event) {
 	r.dirty = true
 }
 
+// Hold notes that an object's change waits for a decision, so that it is no failure if the pass has one.
+func (r *Recorder) Hold(ref object.Ref) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if s := r.tally.byRef[ref]; s != nil {
+		s.held = true
+	}
+}
+
 // End stores how the pass ended, and returns its operation, which is nil if
 // there was nothing to record. It does so even after an interrupt.
 func (r *Recorder) End(ctx context.Context, passErr error) (*Operation, error) {

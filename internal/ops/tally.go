@@ -37,7 +37,7 @@ type step struct {
 	ref   object.Ref
 	stage string
 	// A blocked step ends with the pass, which alone knows whether that was a failure.
-	written, blocked bool
+	written, blocked, held bool
 }
 
 // TypeStage is the type of a rollout stage's operation, whose one task is the stage's name.
@@ -113,7 +113,7 @@ func (t *tally) finish(err error, now time.Time) {
 		switch {
 		case s.State.Finished() || s.written && s.Type == string(runtime.ActionDelete):
 			continue
-		case err == nil:
+		case err == nil, s.held:
 			s.end(Deleted, "", s.Note)
 		case errors.Is(err, ErrWithdrawn):
 			s.end(Deleted, "", ErrWithdrawn.Error())

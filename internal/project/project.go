@@ -27,12 +27,22 @@ type Options struct {
 	Offline bool
 	// TrustedDir, when set, is a tree whose lock names the only hosts to fetch from.
 	TrustedDir string
+	// Trial, when set, is the podc program. A process that lives long sets it, so
+	// that a tree which is past a limit never runs in it. It goes with Dir and Vars alone.
+	Trial string
 	// Fetching is told the name of each source before it is fetched.
 	Fetching func(name string)
 }
 
 // Load compiles a tree. Mistakes in it come back as the result's diagnostics.
 func Load(ctx context.Context, options Options) (*compile.Result, error) {
+	if options.Trial != "" {
+		if limits, err := options.try(ctx); err != nil {
+			return nil, err
+		} else if len(limits) > 0 {
+			return &compile.Result{Diagnostics: limits}, nil
+		}
+	}
 	store, err := options.open(nil)
 	if err != nil {
 		return nil, err
