@@ -19,10 +19,10 @@ import (
 
 // Follow shows a tree, which was compiled with these options, and keeps it up
 // to date with its files and the cluster until ctx ends. It fails only if that
-// first tree is not one for this cluster, or a later one is past the limits of evaluation.
+// first tree is not one for this cluster.
 func (b *Board) Follow(ctx context.Context, tree *compile.Result, options project.Options) error {
-	trees, ended, first := make(chan *compile.Result), make(chan error, 1), tree
-	defer start(ctx, func(ctx context.Context) { ended <- b.recompile(ctx, options, first, trees) })()
+	trees, first := make(chan *compile.Result), tree
+	defer start(ctx, func(ctx context.Context) { b.recompile(ctx, options, first, trees) })()
 
 	var site object.Cluster
 	leave := func() {}
@@ -46,9 +46,6 @@ func (b *Board) Follow(ctx context.Context, tree *compile.Result, options projec
 			}
 		})
 		select {
-		case err := <-ended:
-			stop()
-			return err
 		case err := <-refused:
 			stop()
 			return err

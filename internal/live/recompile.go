@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"reflect"
-	"slices"
 	"strings"
 	"time"
 
@@ -21,15 +20,14 @@ const (
 )
 
 // recompile sends each tree that the folder comes to hold, and puts on the board why it holds none.
-// It fails on CUE that runs away, which only the end of the process stops.
-func (b *Board) recompile(ctx context.Context, options project.Options, first *compile.Result, trees chan<- *compile.Result) error {
+func (b *Board) recompile(ctx context.Context, options project.Options, first *compile.Result, trees chan<- *compile.Result) {
 	watched := newFolders()
 	defer watched.close()
 	watched.add(ctx, first)
 	for compiled := ""; ; first = nil {
 		select {
 		case <-ctx.Done():
-			return nil
+			return
 		case <-time.After(filePoll):
 		case <-watched.touched:
 			time.Sleep(settling)
@@ -40,15 +38,12 @@ func (b *Board) recompile(ctx context.Context, options project.Options, first *c
 		}
 		tree, err := project.Load(ctx, options)
 		if ctx.Err() != nil {
-			return nil
+			return
 		}
 		if err != nil {
 			compiled = ""
 			b.complain(err.Error())
 			continue
-		}
-		if slices.ContainsFunc(tree.Diagnostics, runaway) {
-			return fmt.Errorf("the tree's evaluation cannot be stopped, so podc must:\n%s", mistakes(tree.Diagnostics))
 		}
 		watched.add(ctx, tree)
 		switch compiled = version; {
@@ -66,10 +61,6 @@ func (b *Board) recompile(ctx context.Context, options project.Options, first *c
 			}
 		}
 	}
-}
-
-func runaway(d diag.Diagnostic) bool {
-	return d.Code == diag.Limit && strings.HasPrefix(d.Message, "evaluating ")
 }
 
 func (b *Board) complain(text string) {

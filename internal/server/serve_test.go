@@ -294,7 +294,7 @@ func TestServeRefusesABadStart(t *testing.T) {
 	holds(t, s.podc(1, "serve --listen 127.0.0.1:0"), "cluster.cue:1:")
 }
 
-func TestATreeThatRunsAwayEndsServe(t *testing.T) {
+func TestServeOutlivesATreeThatRunsAway(t *testing.T) {
 	s := newSite(t, `cluster: name: "ID"`)
 	p := s.start("serve")
 	text := `cluster: name: "ID", vars: s0: "0123456789abcdef"` + "\n"
@@ -302,8 +302,6 @@ func TestATreeThatRunsAwayEndsServe(t *testing.T) {
 		text += fmt.Sprintf("vars: s%d: vars.s%d + vars.s%[2]d\n", i+1, i)
 	}
 	s.write(text)
-	p.awaitSaying("evaluation cannot be stopped")
-	if <-p.ended; p.cmd.ProcessState.ExitCode() != 1 {
-		t.Error(p.cmd.ProcessState)
-	}
+	p.awaitSaying("error[limit]")
+	holds(t, p.expect(http.StatusOK, "/metrics"), "podc_tree_healthy 0")
 }
