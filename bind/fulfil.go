@@ -111,7 +111,7 @@ func (n *need) settings(a *answer, scope model.Scope) map[string]any {
 	checked, problems := assumeMeant(a.module.With(n.Contract).Check(fieldsOf(given), scope))
 	for _, problem := range problems {
 		if problem.Code == diag.UnknownField && len(problem.Path) == 1 {
-			if problem.Message = a.provider.String() + " has no setting " + problem.Path[0]; problem.Help == "" {
+			if problem.Message = a.provider.String() + " has no setting " + problem.Path[0]; problem.Help == "" || len(a.module.With(n.Contract).Fields()) == 0 {
 				problem.Help = "it takes none for " + n.Contract + ": remove with"
 			}
 		}

@@ -26,6 +26,7 @@ func misuses() []habit {
 		{`invalid operands .* to '(\S+)' \(type (\w+) and (\w+)\)`, `$1 cannot take the types $2 and $3`, `give both sides one type; a number has no quotes`},
 		{`invalid operation -.* \(- (?:string|struct)\)|invalid operation - .*\(type string\)`, `CUE has no "-" lists`, `write [a, b]`},
 		{`invalid interpolation: cannot use .* \(type (\w+)\) as type`, `a value of the type $1 cannot be part of a string`, `read one of its parts, or write json.Marshal(…)`},
+		{`invalid operand .* \(found (\w+), want list or struct\)`, `a value of the type $1 has no fields`, `read the value itself`},
 		{`division by zero`, `this divides by zero`, `test the divisor first`},
 		{`(not enough|too many) arguments in call to (\S+)`, `$2 is given $1 arguments`, `see what it takes in the reference of CUE's standard library`},
 	}

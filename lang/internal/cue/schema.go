@@ -157,7 +157,7 @@ func (s *schema) explain(p *program, f failure, values map[string]any, scope mod
 		for _, sibling := range s.fieldsOf(parent, 0) {
 			known = append(known, sibling.Name)
 		}
-		d := diag.Errorf(diag.UnknownField, diag.Range{}, "there is no %s %s", s.noun, name)
+		d := diag.Errorf(diag.UnknownField, diag.Range{}, "there is no %s %s", s.noun, name).WithHelp("remove it: none is declared")
 		intro := "the " + s.noun + "s are"
 		if len(path) > 1 {
 			intro = model.PathText(path[:len(path)-1]...) + " has"
@@ -229,6 +229,9 @@ func (s *schema) valueAt(p *program, path []string) (cue.Value, bool) {
 		candidates := []cue.Value{v}
 		if op, alternatives := v.Expr(); op == cue.OrOp {
 			candidates = alternatives
+		} else if op == cue.NoOp {
+			// This is the type without a default that it takes in, as in `*[] | [...string]`.
+			candidates = append(candidates, alternatives...)
 		}
 		v = cue.Value{}
 		for _, parent := range candidates {
