@@ -59,8 +59,8 @@ func TestShortcutsChangeNoGoldenTree(t *testing.T) {
 				t.Fatal(err)
 			}
 			// An evaluation that runs away would go on in this process.
-			if strings.Contains(string(txtar.Format(archive)), "takes more than") {
-				return
+			if strings.HasPrefix(filepath.Base(script), "runaway") {
+				t.Skip("it is left to the golden test, which runs it in a process of its own")
 			}
 			dir := t.TempDir()
 			if err := txtar.Write(archive, dir); err != nil {

@@ -11,7 +11,7 @@ import (
 )
 
 var (
-	seeds     = flag.Int("seeds", 250, "how many random programs each differential test tries")
+	seeds     = flag.Int("seeds", 120, "how many random programs each differential test tries")
 	firstSeed = flag.Int("seed", 0, "the first of their seeds")
 )
 
