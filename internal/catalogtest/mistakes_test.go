@@ -2,6 +2,7 @@ package catalogtest
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 
 	"podc.dev/podc/diag"
@@ -62,4 +63,13 @@ func TestASecretTakesTheProviderOfItsOneOption(t *testing.T) {
 	equal(t, "the length", tree(`generate: length: 8`).compile().find("Secret/app/app-token").Late["value"].Generate.Length, 8)
 	tree(`generate: {}, existing: {name: "a", key: "b"}`).refused("unsupported", "no other")
 	tree(`remote: key: "a"`).refused("unsupported", "no option but generate")
+}
+
+func TestAZoneIsADNSName(t *testing.T) {
+	for _, p := range providers() {
+		if p.contract == "dns" {
+			p.options = strings.Replace(p.options, "home.example", "Home Example", 1)
+			p.tree(t, "", "red/wiki").refused("unsupported", "a DNS name")
+		}
+	}
 }

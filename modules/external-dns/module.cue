@@ -91,6 +91,7 @@ _targets: {
 }
 
 provides: dns: {
+	requires: "a zone that is a DNS name, in lower case":      options.zone =~ #"^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$"#
 	requires: "targets that are IP addresses, or one host name": len(_targets.CNAME) == 0 || len(options.targets) == 1
 	facts: {
 		zone: options.zone

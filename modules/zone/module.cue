@@ -5,7 +5,10 @@ options: {
 	zone!: string
 }
 
-provides: dns: facts: {
-	zone: options.zone
-	fqdn: "\(need.name).\(options.zone)"
+provides: dns: {
+	requires: "a zone that is a DNS name, in lower case": options.zone =~ #"^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$"#
+	facts: {
+		zone: options.zone
+		fqdn: "\(need.name).\(options.zone)"
+	}
 }
