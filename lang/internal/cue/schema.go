@@ -202,7 +202,7 @@ func gist(field model.Field) string {
 func deepest(f failure) (path []string, message string) {
 	causes := errors.Errors(f.err)
 	path, message = f.path, messageOf(causes[0])
-	for _, cause := range causes[1:] {
+	for _, cause := range causes {
 		inner := cause.Path()
 		if len(inner) <= len(f.path)+1 || inner[0] != "_podcChecked" {
 			continue
@@ -214,10 +214,12 @@ func deepest(f failure) (path []string, message string) {
 			}
 			inner = append(inner, step)
 		}
-		if len(path) > len(f.path) && !slices.Equal(path, inner) {
+		switch n := min(len(path), len(inner)); {
+		case !slices.Equal(path[:n], inner[:n]):
 			return f.path, messageOf(causes[0])
+		case len(inner) >= len(path):
+			path, message = inner, messageOf(cause)
 		}
-		path, message = inner, messageOf(cause)
 	}
 	return path, message
 }
