@@ -1,16 +1,15 @@
 package compile
 
 import (
-	"encoding/json"
 	"slices"
 	"strconv"
 	"strings"
-	"unicode"
 
 	"podc.dev/podc/compile/internal/order"
 	"podc.dev/podc/diag"
 	"podc.dev/podc/internal/celexpr"
 	"podc.dev/podc/internal/data"
+	"podc.dev/podc/internal/marks"
 	"podc.dev/podc/internal/suggest"
 	"podc.dev/podc/object"
 )
@@ -40,11 +39,11 @@ func (c *compiler) readAnnotations(d *draft) {
 				fail(diag.InvalidObject, "is not a valid condition: "+err.Error(), `write CEL over object, such as object.status.phase == "Ready"`)
 			}
 		case object.AnnotationIgnore:
-			if slices.ContainsFunc(splitList(text), func(pointer string) bool { return !strings.HasPrefix(pointer, "/") }) {
+			if slices.ContainsFunc(marks.List(text), func(pointer string) bool { return !strings.HasPrefix(pointer, "/") }) {
 				fail(diag.InvalidObject, "must list JSON pointers", `write it like "/spec/replicas, /data/token"`)
 			}
 		case object.AnnotationDependsOn:
-			for _, target := range splitList(text) {
+			for _, target := range marks.List(text) {
 				c.dependOn(d, target, fail)
 			}
 		default:
@@ -56,14 +55,6 @@ func (c *compiler) readAnnotations(d *draft) {
 			}
 		}
 	}
-}
-
-// splitList reads a JSON list of strings, or words between commas and white space.
-func splitList(text string) (items []string) {
-	if json.Unmarshal([]byte(text), &items) == nil {
-		return items
-	}
-	return strings.FieldsFunc(text, func(r rune) bool { return r == ',' || unicode.IsSpace(r) })
 }
 
 func (c *compiler) checkCondition(expression string) error {

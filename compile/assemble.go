@@ -6,8 +6,8 @@ import (
 	"strings"
 
 	"podc.dev/podc/compile/internal/order"
-	"podc.dev/podc/compile/internal/shape"
 	"podc.dev/podc/diag"
+	"podc.dev/podc/internal/dotted"
 	"podc.dev/podc/object"
 )
 
@@ -68,7 +68,7 @@ func explainWait(from, to *draft, why string) (at diag.Range, reason string) {
 	case order.WhyDependsOn:
 		return from.app.Locate("dependsOn"), fmt.Sprintf("%s depends on %s", from.App, to.App)
 	case order.WhyProvider:
-		return from.Origin, fmt.Sprintf("%s provides %s", from.need.Provider, shape.Print(from.need.Path...))
+		return from.Origin, fmt.Sprintf("%s provides %s", from.need.Provider, dotted.Field(from.need.Path...))
 	case order.WhyBlocking:
 		return from.Origin, "a workload waits for its blocking needs"
 	case order.WhyLate:

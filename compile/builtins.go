@@ -4,10 +4,10 @@ import (
 	"strings"
 
 	"podc.dev/podc/bind"
-	"podc.dev/podc/compile/internal/shape"
 	"podc.dev/podc/compile/internal/workload"
 	"podc.dev/podc/diag"
 	"podc.dev/podc/internal/data"
+	"podc.dev/podc/internal/dotted"
 	"podc.dev/podc/lang"
 	"podc.dev/podc/object"
 )
@@ -42,7 +42,7 @@ func checkRuntime(options map[string]any) (map[string]any, []lang.Problem) {
 	var problems []lang.Problem
 	for _, p := range workload.Precheck(options) {
 		problems = append(problems, lang.Problem{
-			Diagnostic: p.Diagnostic(diag.Range{}, shape.Print(p.Path...)), Path: p.Path, OnKey: p.OnKey,
+			Diagnostic: p.Diagnostic(diag.Range{}, dotted.Field(p.Path...)), Path: p.Path, OnKey: p.OnKey,
 		})
 	}
 	return options, problems

@@ -1,7 +1,6 @@
 package compile
 
 import (
-	"maps"
 	"slices"
 	"strings"
 
@@ -146,5 +145,3 @@ func (c *compiler) warnOfUnknownKinds() {
 		}
 	}
 }
-
-func sortedKeys[V any](fields map[string]V) []string { return slices.Sorted(maps.Keys(fields)) }

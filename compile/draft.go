@@ -8,6 +8,7 @@ import (
 	"podc.dev/podc/compile/internal/shape"
 	"podc.dev/podc/compile/internal/workload"
 	"podc.dev/podc/diag"
+	"podc.dev/podc/internal/dotted"
 	"podc.dev/podc/internal/manifest"
 	"podc.dev/podc/object"
 )
@@ -82,7 +83,7 @@ func (d *draft) report(diagnostic diag.Diagnostic) {
 // fail notes an error in a field. The message goes on from the field's name.
 func (d *draft) fail(p shape.Problem) {
 	d.invalid = true
-	d.report(p.Diagnostic(d.locate(p.OnKey, p.Path...), shape.Print(p.Path...)))
+	d.report(p.Diagnostic(d.locate(p.OnKey, p.Path...), dotted.Field(p.Path...)))
 }
 
 // describe says what made the object.
@@ -101,7 +102,7 @@ func (d *draft) describe() string {
 	case d.need != nil:
 		return fmt.Sprintf("%s for %s", d.need.Provider, owner)
 	case d.key != "":
-		return owner + "." + shape.Print("objects", d.key)
+		return owner + "." + dotted.Field("objects", d.key)
 	}
 	return owner
 }

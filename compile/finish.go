@@ -11,6 +11,8 @@ import (
 	"podc.dev/podc/compile/internal/shape"
 	"podc.dev/podc/diag"
 	"podc.dev/podc/internal/data"
+	"podc.dev/podc/internal/dotted"
+	"podc.dev/podc/internal/prose"
 	"podc.dev/podc/internal/suggest"
 	"podc.dev/podc/object"
 )
@@ -60,7 +62,7 @@ func (c *compiler) patch(a *app, p *bind.Patch) {
 	})
 	for _, problem := range problems {
 		within := []string{"patches", p.Key}
-		a.reportProblem(problem, within, shape.Print(slices.Concat(within, problem.Path)...))
+		a.reportProblem(problem, within, dotted.Field(slices.Concat(within, problem.Path)...))
 	}
 	if !matched && !p.Optional && !a.partial {
 		a.report(unmatched(a, p))
@@ -85,7 +87,7 @@ func unmatched(a *app, p *bind.Patch) diag.Diagnostic {
 		field, typed, known, lacks = "name", p.Name, names, fmt.Sprintf("%s named %s", p.Kind, p.Name)
 	}
 	d := diag.Errorf(diag.Dangling, a.Locate("patches", p.Key, "target", field),
-		"%s matches nothing: %s has no %s", shape.Print("patches", p.Key), a.Instance.Instance, lacks)
+		"%s matches nothing: %s has no %s", dotted.Field("patches", p.Key), a.Instance.Instance, lacks)
 	d.Help = cmp.Or(hint(typed, known), "it has no objects") + "; if it may be absent, set optional: true"
 	if near, ok := suggest.Nearest(typed, known); ok {
 		d.Help = "did you mean " + near + "?"
@@ -95,15 +97,11 @@ func unmatched(a *app, p *bind.Patch) diag.Diagnostic {
 
 // hint names the known word nearest to a mistyped one, or else lists a few.
 func hint(typed string, known []string) string {
-	const most = 12
 	if near, ok := suggest.Nearest(typed, known); ok {
 		return "did you mean " + near + "?"
 	}
-	switch known = slices.Compact(slices.Sorted(slices.Values(known))); {
-	case len(known) == 0:
+	if len(known) == 0 {
 		return ""
-	case len(known) > most:
-		return fmt.Sprintf("it has %s and %d more", strings.Join(known[:most], ", "), len(known)-most)
 	}
-	return "it has " + strings.Join(known, ", ")
+	return "it has " + prose.Few(slices.Compact(slices.Sorted(slices.Values(known))), 12)
 }

@@ -11,6 +11,7 @@ import (
 	"podc.dev/podc/compile/internal/workload"
 	"podc.dev/podc/diag"
 	"podc.dev/podc/internal/data"
+	"podc.dev/podc/internal/dotted"
 	"podc.dev/podc/internal/model"
 	"podc.dev/podc/object"
 )
@@ -183,9 +184,9 @@ func holdsReference(value any) (found bool) {
 // optionName names a runtime option as the instance would write it.
 func optionName(a *app, need *bind.Need, path []string) string {
 	if a.Instance.Instance.Module == "workload" && slices.Equal(need.Path, []string{"needs", runtimeContract}) {
-		return shape.Print(path...)
+		return dotted.Field(path...)
 	}
-	return shape.Print(slices.Concat(need.Path, path)...)
+	return dotted.Field(slices.Concat(need.Path, path)...)
 }
 
 // reportProblem notes a problem with what the instance has at a path.

@@ -2,14 +2,15 @@ package compile
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 
 	"podc.dev/podc/compile/internal/late"
 	"podc.dev/podc/compile/internal/link"
 	"podc.dev/podc/compile/internal/order"
-	"podc.dev/podc/compile/internal/shape"
 	"podc.dev/podc/diag"
 	"podc.dev/podc/internal/data"
+	"podc.dev/podc/internal/dotted"
 	"podc.dev/podc/object"
 )
 
@@ -48,7 +49,7 @@ func (c *compiler) checkLinks(d *draft, valid bool) {
 		return
 	}
 	links := link.Of(d.Object)
-	for _, key := range sortedKeys(d.Late) {
+	for _, key := range slices.Sorted(maps.Keys(d.Late)) {
 		for _, source := range late.Sources(d.Late[key]) {
 			links = append(links, link.Link{To: source.Secret(), Key: source.Key, Path: []string{"stringData", key}})
 		}
@@ -57,7 +58,7 @@ func (c *compiler) checkLinks(d *draft, valid bool) {
 		switch target := c.index[l.To]; {
 		case c.written[l.To] != nil:
 		case target == nil:
-			d.app.links = append(d.app.links, object.Link{From: d.Ref, To: l.To, Field: shape.Print(l.Path...), Key: l.Key})
+			d.app.links = append(d.app.links, object.Link{From: d.Ref, To: l.To, Field: dotted.Field(l.Path...), Key: l.Key})
 		case l.Key != "" && !target.invalid && !link.Has(target.Object, l.Key):
 			d.report(c.lacks(d, l, target))
 		}
@@ -72,7 +73,7 @@ func (c *compiler) lacks(d *draft, l link.Link, target *draft) diag.Diagnostic {
 	diagnostic := diag.Errorf(diag.Dangling, c.locateLink(d, l), "%s has no %s %s", l.To, part, l.Key)
 	diagnostic.Help = cmp.Or(hint(l.Key, link.Keys(target.Object)), "it has none")
 	if d.need != nil && d.need.Contract == "http" && part == "port" {
-		diagnostic.Help += "; " + shape.Print(d.need.Path...) + ".port says which to use"
+		diagnostic.Help += "; " + dotted.Field(d.need.Path...) + ".port says which to use"
 	}
 	if d.isForeign() || target.isForeign() {
 		// An operator may fill it in later.

@@ -5,6 +5,7 @@ import (
 	"encoding/base64"
 	"encoding/json"
 	"errors"
+	"maps"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -86,7 +87,7 @@ func copyLoop(secret *object.Object) []string {
 		cleared[key] = true
 		return nil
 	}
-	for _, key := range sortedKeys(secret.Late) {
+	for _, key := range slices.Sorted(maps.Keys(secret.Late)) {
 		if loop := follow([]string{key}); loop != nil {
 			return loop
 		}

@@ -3,9 +3,10 @@ package object
 import (
 	"cmp"
 	"fmt"
-	"regexp"
-	"strconv"
+	"slices"
 	"strings"
+
+	"podc.dev/podc/internal/dotted"
 )
 
 // Instance is the address of an instance of a module: apps.<module>.<key>.
@@ -23,7 +24,7 @@ func ParseInstance(text string) (Instance, error) {
 }
 
 // String gives apps.<module>.<key>.
-func (i Instance) String() string { return "apps" + selector(i.Module) + selector(i.Key) }
+func (i Instance) String() string { return "apps" + dotted.Join(i.Module, i.Key) }
 
 // Compare orders instances by module and key.
 func (i Instance) Compare(other Instance) int {
@@ -59,10 +60,7 @@ func ParseNeed(text string) (Need, error) {
 
 // Need returns the address of a need that this need's fulfilment has.
 func (n Need) Need(path ...string) Need {
-	n.Path += ".needs"
-	for _, name := range path {
-		n.Path += selector(name)
-	}
+	n.Path += ".needs" + dotted.Join(path...)
 	return n
 }
 
@@ -102,7 +100,7 @@ func ParseProvider(text string) (Provider, error) {
 // String gives the reference.
 func (p Provider) String() string {
 	if p.Contract != "" {
-		return "impl" + selector(p.Contract) + selector(p.Impl)
+		return "impl" + dotted.Join(p.Contract, p.Impl)
 	}
 	return p.Instance.String()
 }
@@ -113,33 +111,10 @@ func (p Provider) MarshalText() ([]byte, error) { return marshal(p) }
 // UnmarshalText reads what MarshalText gives.
 func (p *Provider) UnmarshalText(text []byte) error { return unmarshal(p, text, ParseProvider) }
 
-// selector prints one step of an address. Only a name that would read as
-// several steps, or as none, is quoted.
-func selector(name string) string {
-	if name == "" || strings.ContainsAny(name, ".[]\" \t\r\n") {
-		return "[" + strconv.Quote(name) + "]"
-	}
-	return "." + name
-}
-
-var step = regexp.MustCompile(`^(?:\.([^.\[\]" \t\r\n]+)|\[("(?:[^"\\]|\\.)+")\])`)
-
+// splitAddress refuses an empty name, which no address has.
 func splitAddress(text string) (path []string, ok bool) {
-	for rest := "." + text; rest != ""; {
-		match := step.FindStringSubmatch(rest)
-		if match == nil {
-			return nil, false
-		}
-		name := match[1]
-		if name == "" {
-			var err error
-			if name, err = strconv.Unquote(match[2]); err != nil {
-				return nil, false
-			}
-		}
-		path, rest = append(path, name), rest[len(match[0]):]
-	}
-	return path, true
+	path = dotted.Split("." + text)
+	return path, path != nil && !slices.Contains(path, "")
 }
 
 type address interface {

@@ -23,9 +23,6 @@ const (
 	AnnotationRetain    = "podc.dev/retain"
 	AnnotationReady     = "podc.dev/ready"
 	AnnotationValidate  = "podc.dev/validate"
-	// LabelStandIn marks a CRD that the sandbox made in place of an absent one.
-	// It is nobody's, and yields to the real one.
-	LabelStandIn = "sandbox.podc.dev/stand-in"
 )
 
 // Object is one desired Kubernetes object.

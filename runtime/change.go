@@ -1,9 +1,9 @@
 package runtime
 
 import (
-	"fmt"
 	"strings"
 
+	"podc.dev/podc/internal/prose"
 	"podc.dev/podc/object"
 )
 
@@ -122,14 +122,4 @@ func (e *RefusedError) Error() string {
 	return strings.Join(lines, "\n")
 }
 
-func listRefs(refs []object.Ref) string {
-	const shown = 20
-	var names []string
-	for _, ref := range refs[:min(len(refs), shown)] {
-		names = append(names, ref.String())
-	}
-	if len(refs) > shown {
-		return fmt.Sprintf("%s and %d more", strings.Join(names, ", "), len(refs)-shown)
-	}
-	return strings.Join(names, ", ")
-}
+func listRefs(refs []object.Ref) string { return prose.Few(refs, 20) }

@@ -6,13 +6,10 @@ import (
 	"maps"
 	goruntime "runtime"
 	"slices"
-	"strings"
-	"unicode"
-
-	"github.com/goccy/go-json"
 
 	"podc.dev/podc/internal/celexpr"
 	"podc.dev/podc/internal/data"
+	"podc.dev/podc/internal/marks"
 	"podc.dev/podc/internal/parallel"
 	"podc.dev/podc/object"
 	"podc.dev/podc/runtime/internal/fields"
@@ -90,7 +87,7 @@ func (d *desired) read(cluster string) (err error) {
 		// Its controller writes the rules, and would fight for them.
 		delete(d.tree, "rules")
 	}
-	ignored := ignoreList(d.tree)
+	ignored := marks.List(kube.Annotation(d.tree, object.AnnotationIgnore))
 	if d.ignored = d.pointers(ignored); len(d.ignored) < len(ignored) {
 		return fmt.Errorf("%s must list JSON pointers, such as /spec/replicas", object.AnnotationIgnore)
 	}
@@ -141,15 +138,6 @@ func foldStringData(secret map[string]any) (map[string]any, error) {
 	return secret, nil
 }
 
-// ignoreList reads podc.dev/ignore: a JSON list, or items set apart by commas or white space.
-func ignoreList(body map[string]any) (list []string) {
-	text := kube.Annotation(body, object.AnnotationIgnore)
-	if text == "" || json.Unmarshal([]byte(text), &list) == nil {
-		return list
-	}
-	return strings.FieldsFunc(text, func(r rune) bool { return r == ',' || unicode.IsSpace(r) })
-}
-
 // pointers leaves out the texts that are not pointers.
 func (d *desired) pointers(texts []string) (pointers []fields.Pointer) {
 	for _, text := range texts {
@@ -197,7 +185,7 @@ func (d *desired) locate(pointers []fields.Pointer, live map[string]any) (found 
 // digest is the token for a live state that is kept in the record. It goes by
 // the live object's own list of ignored fields, so that editing the list is not drift.
 func (d *desired) digest(live map[string]any) string {
-	return fields.Digest(live, d.locate(slices.Concat(d.pointers(ignoreList(live)), d.random), live))
+	return fields.Digest(live, d.locate(slices.Concat(d.pointers(marks.List(kube.Annotation(live, object.AnnotationIgnore))), d.random), live))
 }
 
 // bodyFor returns a new body, with live's values in the fields that are set only at creation.

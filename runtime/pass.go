@@ -7,6 +7,7 @@ import (
 	"slices"
 	"sync"
 
+	"podc.dev/podc/internal/marks"
 	"podc.dev/podc/internal/parallel"
 	"podc.dev/podc/internal/suggest"
 	"podc.dev/podc/object"
@@ -66,7 +67,7 @@ type observed struct {
 
 func (o *observed) see(live map[string]any, err error) {
 	o.live, o.readErr = live, err
-	if o.standIn = live["kind"] == "CustomResourceDefinition" && kube.Label(live, object.LabelStandIn) != "" && kube.Owner(live) == ""; o.standIn {
+	if o.standIn = live["kind"] == "CustomResourceDefinition" && kube.Label(live, marks.StandIn) != "" && kube.Owner(live) == ""; o.standIn {
 		o.live = nil
 	}
 }

@@ -6,12 +6,10 @@ import (
 	"strings"
 	"testing"
 
-	"podc.dev/podc/internal/git"
 	"podc.dev/podc/internal/testenv"
 )
 
 func repository(t *testing.T) {
-	testenv.Program(t, "git")
 	t.Chdir(t.TempDir())
 	if err := os.MkdirAll("trees/home", 0o755); err != nil {
 		t.Fatal(err)
@@ -19,11 +17,9 @@ func repository(t *testing.T) {
 	if err := os.WriteFile("trees/home/cluster.cue", []byte("old"), 0o644); err != nil {
 		t.Fatal(err)
 	}
-	for _, args := range []string{"init -q -b main", "add .", "-c user.name=t -c user.email=t@example.com -c commit.gpgsign=false commit -qm first"} {
-		if _, err := (git.Repository{Dir: "."}).Run(t.Context(), strings.Fields(args)...); err != nil {
-			t.Fatal(err)
-		}
-	}
+	testenv.Git(t, ".", "init", "-b", "main")
+	testenv.Git(t, ".", "add", ".")
+	testenv.Git(t, ".", "commit", "-m", "first")
 }
 
 func TestARefGivesTheSamePathAsItWas(t *testing.T) {

@@ -27,12 +27,11 @@ func BenchmarkControllerSoak(b *testing.B) {
 	must(b, err)
 	c := testenv.Private(b, sandbox.Options{Audit: true})
 	user, repo := c.Admin(b), generate(b, "cue", 1000, 0)
-	git := program{path: testenv.Program(b, "git"), env: []string{"GIT_CONFIG_GLOBAL=" + os.DevNull}}
-	git.run(b, 0, "init", "--initial-branch=main", repo)
+	testenv.Git(b, repo, "init", "--initial-branch=main")
 	commit := func(text string) {
 		must(b, os.WriteFile(filepath.Join(repo, "round.cue"), []byte(text), 0o644))
-		git.run(b, 0, "-C", repo, "add", ".")
-		git.run(b, 0, "-C", repo, "-c", "user.name=test", "-c", "user.email=test@example.com", "commit", "--allow-empty", "-m", "change")
+		testenv.Git(b, repo, "add", ".")
+		testenv.Git(b, repo, "commit", "--allow-empty", "-m", "change")
 	}
 	commit("")
 

@@ -5,7 +5,6 @@ package catalogtest
 import (
 	"fmt"
 	"net/http"
-	"net/http/cgi"
 	"net/http/httptest"
 	"os"
 	"path/filepath"
@@ -13,23 +12,22 @@ import (
 	"testing"
 
 	"podc.dev/podc/internal/data"
-	"podc.dev/podc/internal/git"
 	"podc.dev/podc/internal/testenv"
 )
 
 // A remote is a git repository with a tree in its folder home, served to those who have the token git-token.
 type remote struct {
 	*tree
-	repo git.Repository
+	repo string
 	url  string
 }
 
 func newRemote(t *testing.T) *remote {
 	root := t.TempDir()
-	r := &remote{tree: &tree{t: t, dir: filepath.Join(root, "home")}, repo: git.Repository{Dir: root, Env: []string{"GIT_CONFIG_GLOBAL=" + os.DevNull}}}
+	r := &remote{tree: &tree{t: t, dir: filepath.Join(root, "home")}, repo: root}
 	must(t, os.Mkdir(r.dir, 0o755))
 	r.git("init", "--initial-branch=live")
-	backend := &cgi.Handler{Path: testenv.Program(t, "git"), Args: []string{"http-backend"}, Env: []string{"GIT_PROJECT_ROOT=" + root, "GIT_HTTP_EXPORT_ALL=1"}}
+	backend := testenv.GitServer(t, root)
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
 		if _, token, _ := request.BasicAuth(); token != "git-token" {
 			w.WriteHeader(http.StatusUnauthorized)
@@ -42,14 +40,11 @@ func newRemote(t *testing.T) *remote {
 	return r
 }
 
-func (r *remote) git(args ...string) {
-	_, err := r.repo.Run(r.t.Context(), args...)
-	must(r.t, err)
-}
+func (r *remote) git(args ...string) { testenv.Git(r.t, r.repo, args...) }
 
 func (r *remote) commit() {
 	r.git("add", ".")
-	r.git("-c", "user.name=test", "-c", "user.email=test@git.example", "commit", "--message=change")
+	r.git("commit", "--message=change")
 }
 
 // startController runs the installed container, under its ServiceAccount.

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"bytes"
-	"errors"
 	"fmt"
 	"io/fs"
 	"os"
@@ -13,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"podc.dev/podc/diag"
+	"podc.dev/podc/internal/atomicfile"
 	"podc.dev/podc/internal/diagprint"
 	"podc.dev/podc/internal/report"
 	"podc.dev/podc/lang"
@@ -115,7 +115,7 @@ func formatFile(path string, check bool) (changed bool, problems diag.List, err 
 	return true, nil, err
 }
 
-// replaceFile swaps a file's text in one step, so that a full disk loses none of it.
+// replaceFile keeps the file's mode, and any link that leads to it.
 func replaceFile(path string, text []byte) error {
 	path, err := filepath.EvalSymlinks(path)
 	if err != nil {
@@ -125,14 +125,5 @@ func replaceFile(path string, text []byte) error {
 	if err != nil {
 		return err
 	}
-	draft, err := os.CreateTemp(filepath.Dir(path), ".podc-fmt-")
-	if err != nil {
-		return err
-	}
-	defer os.Remove(draft.Name())
-	_, err = draft.Write(text)
-	if err := errors.Join(err, draft.Close(), os.Chmod(draft.Name(), info.Mode().Perm())); err != nil {
-		return err
-	}
-	return os.Rename(draft.Name(), path)
+	return atomicfile.Write(path, text, info.Mode().Perm())
 }

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"podc.dev/podc/diag"
 	"podc.dev/podc/internal/controller/feed"
@@ -71,19 +70,10 @@ func (l *loader) compile(ctx context.Context, snapshot feed.Snapshot) (*tree, er
 	if result.Set != nil && !slices.ContainsFunc(result.Set.Policy.Violations, hard) {
 		return &tree{Result: result, commit: snapshot.Commit}, nil
 	}
-	const shown = 5
-	var lines []string
-	// A module or chart that could not be fetched may be there at the next try, and a busy machine may pass a limit of time.
-	retry := false
-	for _, d := range result.Diagnostics {
-		if d.Severity == diag.Error {
-			lines, retry = append(lines, d.String()), retry || d.Code == diag.Limit || strings.Contains(d.Message, project.Unfetchable)
-		}
-	}
-	if len(lines) > shown {
-		lines = append(lines[:shown], fmt.Sprintf("and %d more", len(lines)-shown))
-	}
-	if err = errors.New(strings.Join(lines, "\n")); retry {
+	err = errors.New(project.Mistakes(result.Diagnostics))
+	// A busy machine may pass a limit of time that it keeps to at the next try.
+	limit := func(d diag.Diagnostic) bool { return d.Severity == diag.Error && d.Code == diag.Limit }
+	if project.Unfetched(result.Diagnostics) || slices.ContainsFunc(result.Diagnostics, limit) {
 		return nil, err
 	}
 	return nil, mistakes{err}

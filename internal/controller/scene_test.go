@@ -9,7 +9,6 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -75,13 +74,7 @@ func must[T any](value T, err error) func(testing.TB) T {
 
 func (s *scene) git(args ...string) string {
 	s.t.Helper()
-	cmd := exec.Command(testenv.Program(s.t, "git"), append([]string{"-c", "user.name=test", "-c", "user.email=test@example.com"}, args...)...)
-	cmd.Dir, cmd.Env = s.repo, append(os.Environ(), "GIT_CONFIG_GLOBAL="+os.DevNull)
-	out, err := cmd.CombinedOutput()
-	if err != nil {
-		s.t.Fatalf("git %v: %v: %s", args, err, out)
-	}
-	return strings.TrimSpace(string(out))
+	return testenv.Git(s.t, s.repo, args...)
 }
 
 func (s *scene) write(tree string) {

@@ -30,12 +30,5 @@ func Decimal(text string) (json.Number, bool) {
 	return json.Number(exact.FloatString(places)), true
 }
 
-// Int returns the whole number at a path, and whether there is one.
-func Int(root any, path ...string) (int, bool) {
-	number, _ := Get[json.Number](root, path...)
-	n, err := strconv.Atoi(string(number))
-	return n, err == nil
-}
-
 // Number returns a whole number as plain data.
 func Number(n int) json.Number { return json.Number(strconv.Itoa(n)) }

@@ -1,13 +1,13 @@
 package git
 
 import (
-	"net/http/cgi"
 	"net/http/httptest"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"podc.dev/podc/internal/testenv"
 )
 
 // remote is a repository with two commits, the first tagged v1, served over HTTP.
@@ -17,32 +17,16 @@ type remote struct {
 }
 
 func newRemote(t *testing.T) remote {
-	program, err := exec.LookPath("git")
-	if err != nil {
-		t.Skip("git is not installed")
-	}
 	t.Setenv("GIT_CONFIG_GLOBAL", os.DevNull)
 	r := remote{Repository: Repository{Dir: t.TempDir()}}
-	r.must(t, "init", "-q", "-b", "main")
+	testenv.Git(t, r.Dir, "init", "-q", "-b", "main")
 	r.first = r.commit(t, map[string]string{"a.txt": "one\n", ".gitattributes": "*.txt text eol=crlf export-ignore\n"})
-	r.must(t, "tag", "-a", "-m", "v1", "v1")
+	testenv.Git(t, r.Dir, "tag", "-a", "-m", "v1", "v1")
 	r.second = r.commit(t, map[string]string{"a.txt": "two\n", "with space/é.txt": ""})
-	server := httptest.NewServer(&cgi.Handler{
-		Path: program, Args: []string{"http-backend"},
-		Env: []string{"GIT_PROJECT_ROOT=" + r.Dir, "GIT_HTTP_EXPORT_ALL=1"},
-	})
+	server := httptest.NewServer(testenv.GitServer(t, r.Dir))
 	t.Cleanup(server.Close)
 	r.url = server.URL + "/.git"
 	return r
-}
-
-func (r remote) must(t *testing.T, args ...string) string {
-	t.Helper()
-	out, err := r.Run(t.Context(), append([]string{"-c", "user.name=test", "-c", "user.email=test@example.com"}, args...)...)
-	if err != nil {
-		t.Fatal(err)
-	}
-	return out
 }
 
 func (r remote) commit(t *testing.T, files map[string]string) string {
@@ -55,9 +39,9 @@ func (r remote) commit(t *testing.T, files map[string]string) string {
 			t.Fatal(err)
 		}
 	}
-	r.must(t, "add", ".")
-	r.must(t, "commit", "-qm", "change")
-	return r.must(t, "rev-parse", "HEAD")
+	testenv.Git(t, r.Dir, "add", ".")
+	testenv.Git(t, r.Dir, "commit", "-qm", "change")
+	return testenv.Git(t, r.Dir, "rev-parse", "HEAD")
 }
 
 func empty(t *testing.T) Repository {

@@ -5,10 +5,11 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	"podc.dev/podc/compile"
 	"podc.dev/podc/diag"
+	"podc.dev/podc/internal/dotted"
+	"podc.dev/podc/internal/prose"
 	"podc.dev/podc/object"
 	"podc.dev/podc/runtime"
 )
@@ -91,7 +92,7 @@ func causes(plan *runtime.Plan, base *object.Set, head *compile.Result) []Cause 
 			refs[change.Ref] = true
 		}
 		if r.kind == CauseOption && r.subject != "" {
-			r.at = head.Locate(r.app, undot(r.path)...)
+			r.at = head.Locate(r.app, dotted.Split(r.path)...)
 		}
 		all = append(all, Cause{r.kind, r.subject, r.message, r.detail, r.at, len(refs), apps})
 	}
@@ -224,7 +225,7 @@ func (t *tracer) need(need object.Need) []root {
 }
 
 func rebound(b *object.Binding, from object.Provider) root {
-	r := root{kind: CauseBinding, subject: "providers" + dotted([]string{b.Contract}), message: "changed", at: b.ChosenAt}
+	r := root{kind: CauseBinding, subject: "providers" + dotted.Join(b.Contract), message: "changed", at: b.ChosenAt}
 	r.detail = fmt.Sprintf("%s → %s", from, b.Provider)
 	if b.ChosenBy == object.ByNeed {
 		r.subject = b.Need.String() + ".provider"
@@ -256,16 +257,14 @@ func (t *tracer) edits(instance object.Instance) []root {
 	if len(changed) == 0 {
 		return nil
 	}
-	first := dotted(changed[0].path)
+	first := dotted.Join(changed[0].path...)
 	r := root{kind: CauseOption, subject: instance.String() + first, message: "changed", app: instance, path: first}
 	if len(changed) > 1 {
 		var names []string
-		for _, l := range changed[:min(len(changed), 4)] {
+		for _, l := range changed {
 			names = append(names, relative(l.path))
 		}
-		if r.subject, r.detail = instance.String(), strings.Join(names, ", "); len(changed) > len(names) {
-			r.detail += fmt.Sprintf(" and %d more", len(changed)-len(names))
-		}
+		r.subject, r.detail = instance.String(), prose.Few(names, 4)
 	}
 	return []root{r}
 }
@@ -276,7 +275,7 @@ func identity(app *object.App) map[string]any {
 
 // ownOptions lists a need's edited options, by their paths in the instance.
 func (t *tracer) ownOptions(b *object.Binding) []leaf {
-	path, old := undot(b.Need.Path), t.base.needs[b.Need]
+	path, old := dotted.Split(b.Need.Path), t.base.needs[b.Need]
 	if old == nil {
 		return []leaf{{path: path}}
 	}

@@ -8,6 +8,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/version"
 
+	"podc.dev/podc/internal/prose"
 	"podc.dev/podc/internal/survey"
 	"podc.dev/podc/object"
 	"podc.dev/podc/runtime"
@@ -211,7 +212,7 @@ func webhooks(hooks survey.Answer[[]survey.Webhook]) Check {
 	if len(check.Details) == 0 {
 		return passed(check.Name, "no admission webhook is dead")
 	}
-	check.Message, check.Remedy = counted(len(check.Details), "admission webhook is", "admission webhooks are")+" dead", "bring its server back, or delete the configuration if the server is gone for good"
+	check.Message, check.Remedy = prose.CountAs(len(check.Details), "admission webhook is", "admission webhooks are")+" dead", "bring its server back, or delete the configuration if the server is gone for good"
 	return check
 }
 
@@ -222,13 +223,6 @@ func (m *Model) gates() Check {
 			check.Status = Fail
 		}
 	}
-	check.Message = counted(len(check.Details), "check of a gate fails", "checks of gates fail")
+	check.Message = prose.CountAs(len(check.Details), "check of a gate fails", "checks of gates fail")
 	return check
-}
-
-func counted(n int, one, many string) string {
-	if n == 1 {
-		return "1 " + one
-	}
-	return fmt.Sprintf("%d %s", n, many)
 }

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"podc.dev/podc/internal/data"
+	"podc.dev/podc/internal/prose"
 	"podc.dev/podc/internal/survey"
 	"podc.dev/podc/object"
 )
@@ -40,7 +41,7 @@ func (m *Model) crds(kinds survey.Answer[map[survey.Kind]survey.Resource]) Check
 		return passed(name, "the cluster serves every kind that the tree uses, or the tree brings its CRD")
 	}
 	return Check{
-		Name: name, Status: Fail, Message: "the cluster lacks " + counted(len(lacking), "kind", "kinds"), Details: m.wantedBy(lacking),
+		Name: name, Status: Fail, Message: "the cluster lacks " + prose.Count(len(lacking), "kind"), Details: m.wantedBy(lacking),
 		Remedy: "install the operator that brings the CRD, or set the option chart on its provider so that podc does",
 	}
 }
@@ -83,7 +84,7 @@ func (m *Model) operators(s *survey.Survey) Check {
 		return passed(name, "no custom resource has gone unanswered")
 	}
 	return Check{
-		Name: name, Status: Warning, Message: counted(len(ignored), "operator seems", "operators seem") + " to be absent: nothing writes these objects' status",
+		Name: name, Status: Warning, Message: prose.CountAs(len(ignored), "operator seems", "operators seem") + " to be absent: nothing writes these objects' status",
 		Details: m.wantedBy(ignored), Remedy: "install or restart the operator; a provider's option chart installs it",
 	}
 }
@@ -156,7 +157,7 @@ func (m *Model) classes(name, kind, marker string, present survey.Answer[survey.
 	if len(lacking) == 0 {
 		return passed(name, "every %s that the tree needs is there", kind)
 	}
-	check.Message, check.Details = fmt.Sprintf("the cluster lacks %s", counted(len(lacking), kind, kind+"es")), m.wantedBy(lacking)
+	check.Message, check.Details = fmt.Sprintf("the cluster lacks %s", prose.CountAs(len(lacking), kind, kind+"es")), m.wantedBy(lacking)
 	check.Remedy = "install the controller that brings it"
 	if len(present.Value.Names) > 0 {
 		check.Remedy += ", or name one that the cluster has: " + strings.Join(present.Value.Names, ", ")

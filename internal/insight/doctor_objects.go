@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"podc.dev/podc/internal/prose"
 	"podc.dev/podc/internal/survey"
 	"podc.dev/podc/object"
 	"podc.dev/podc/runtime"
@@ -26,7 +27,7 @@ func (m *Model) health() Check {
 		}
 	}
 	if len(troubled)+absent == 0 {
-		return passed(check.Name, "%s ready", counted(len(m.set.Objects), "object is", "objects are"))
+		return passed(check.Name, "%s ready", prose.CountAs(len(m.set.Objects), "object is", "objects are"))
 	}
 	slices.SortStableFunc(troubled, func(a, b *runtime.ObjectStatus) int { return len(b.Causes) - len(a.Causes) })
 	for _, state := range troubled {
@@ -36,7 +37,7 @@ func (m *Model) health() Check {
 		}
 	}
 	if absent > 0 {
-		check.Details = append(check.Details, counted(absent, "object has", "objects have")+" not been applied yet")
+		check.Details = append(check.Details, prose.CountAs(absent, "object has", "objects have")+" not been applied yet")
 	}
 	check.Message, check.Remedy = fmt.Sprintf("%d of %d objects are not ready", len(troubled)+absent, len(m.set.Objects)), m.either("run podc apply", "podc status shows what the controller waits for")
 	if len(troubled) > 0 {
@@ -66,7 +67,7 @@ func (m *Model) drift() Check {
 	if len(check.Details) == 0 {
 		return passed(check.Name, "nothing has been changed outside podc")
 	}
-	check.Message = counted(len(check.Details), "object has", "objects have") + " drifted"
+	check.Message = prose.CountAs(len(check.Details), "object has", "objects have") + " drifted"
 	return check
 }
 
@@ -85,7 +86,7 @@ func (m *Model) staleRecords() Check {
 	if len(check.Details) == 0 {
 		return passed(check.Name, "all that podc applied is still in the tree")
 	}
-	check.Message = counted(len(check.Details), "object is", "objects are") + " no longer in the tree"
+	check.Message = prose.CountAs(len(check.Details), "object is", "objects are") + " no longer in the tree"
 	return check
 }
 
@@ -110,6 +111,6 @@ func (m *Model) stuck(s *survey.Survey) Check {
 	if len(check.Details) == 0 {
 		return passed(check.Name, "no deletion hangs")
 	}
-	check.Message = counted(len(check.Details), "deletion hangs", "deletions hang")
+	check.Message = prose.CountAs(len(check.Details), "deletion hangs", "deletions hang")
 	return check
 }

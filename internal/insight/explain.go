@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"podc.dev/podc/diag"
+	"podc.dev/podc/internal/dotted"
 	"podc.dev/podc/object"
 	"podc.dev/podc/runtime"
 )
@@ -159,9 +160,9 @@ func (e explainer) choice(b *object.Binding) Explanation {
 	x := Explanation{Subject: "why this provider:", At: b.ChosenAt, Quote: e.quote(b.Need.Instance, b.ChosenAt)}
 	switch b.ChosenBy {
 	case object.ByNeed:
-		x.Text = "the need names it, which comes before providers" + dotted([]string{b.Contract})
+		x.Text = "the need names it, which comes before providers" + dotted.Join(b.Contract)
 	case object.ByCluster:
-		x.Text = "the cluster binds providers" + dotted([]string{b.Contract})
+		x.Text = "the cluster binds providers" + dotted.Join(b.Contract)
 	default:
 		x.Text = "neither the need nor the cluster names one, so the contract's default applies"
 	}

@@ -3,8 +3,8 @@ package insight
 import (
 	"fmt"
 	"slices"
-	"strings"
 
+	"podc.dev/podc/internal/prose"
 	"podc.dev/podc/object"
 	"podc.dev/podc/runtime"
 )
@@ -33,14 +33,10 @@ func (e explainer) readiness(objects []*object.Object) Explanation {
 }
 
 func changedOutside(state *runtime.ObjectStatus) string {
-	const named = 3
-	switch n := len(state.Fields); {
-	case n == 0:
+	if len(state.Fields) == 0 {
 		return "was changed outside podc"
-	case n > named:
-		return fmt.Sprintf("was changed outside podc, at %s and %d more", strings.Join(state.Fields[:named], ", "), n-named)
 	}
-	return "was changed outside podc, at " + strings.Join(state.Fields, ", ")
+	return "was changed outside podc, at " + prose.Few(state.Fields, 3)
 }
 
 // troubles goes through objects last first, since a chain leads from a later one to those it waits for.

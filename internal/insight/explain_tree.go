@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"podc.dev/podc/diag"
+	"podc.dev/podc/internal/dotted"
 	"podc.dev/podc/lang"
 	"podc.dev/podc/object"
 )
@@ -84,7 +85,7 @@ func (e explainer) variable(path []string) (Explanation, bool) {
 
 // binding says which needs providers.<contract> decides, and which go their own way.
 func (e explainer) binding(contract string) (Explanation, bool) {
-	x := Explanation{Subject: "providers" + dotted([]string{contract}), Text: "is not set, so the contract's default applies"}
+	x := Explanation{Subject: "providers" + dotted.Join(contract), Text: "is not set, so the contract's default applies"}
 	x.Target = x.Subject
 	var decided, own []*object.Binding
 	for i := range e.set.Bindings {

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"podc.dev/podc/diag"
+	"podc.dev/podc/internal/dotted"
 	"podc.dev/podc/object"
 )
 
@@ -27,7 +28,7 @@ func (m *Model) optionsOf(app *object.App) (values []value) {
 }
 
 func (m *Model) valuesOfNeed(b *object.Binding) (options, facts []value) {
-	path := undot(b.Need.Path)
+	path := dotted.Split(b.Need.Path)
 	for _, l := range leaves(m.secrets.masked(b.Need.Instance, b.Options), path...) {
 		options = append(options, value{leaf: l, own: len(l.path) - len(path), need: b})
 	}
@@ -63,7 +64,7 @@ func (e explainer) values(app *object.App, path []string) (Explanation, bool) {
 		x.Subject = x.Target
 		return x, true
 	}
-	x := Explanation{Subject: app.Instance.String() + dotted(path), Target: app.Instance.String() + dotted(path)}
+	x := Explanation{Subject: app.Instance.String() + dotted.Join(path...), Target: app.Instance.String() + dotted.Join(path...)}
 	for _, v := range found {
 		v.own = len(v.path) - len(path)
 		x.add(e.value(app, v, false))
@@ -77,7 +78,7 @@ func (e explainer) value(app *object.App, v value, full bool) Explanation {
 	if short := []rune(text); len(short) > 60 && !full {
 		text = string(short[:59]) + "…"
 	}
-	x := Explanation{Subject: relative(v.path[len(v.path)-v.own:]), Text: "= " + text, Target: app.Instance.String() + dotted(v.path)}
+	x := Explanation{Subject: relative(v.path[len(v.path)-v.own:]), Text: "= " + text, Target: app.Instance.String() + dotted.Join(v.path...)}
 	if v.fact {
 		if full {
 			x.add(e.answered(v)...)
@@ -139,7 +140,7 @@ func widest(facts []value) []value {
 func (e explainer) carried(fact value) Explanation {
 	return Explanation{
 		Text:     fmt.Sprintf("holds the fact %s = %s", relative(fact.path), shown(fact.value)),
-		Target:   fact.need.Need.Instance.String() + dotted(fact.path),
+		Target:   fact.need.Need.Instance.String() + dotted.Join(fact.path...),
 		Children: e.answered(fact),
 	}
 }

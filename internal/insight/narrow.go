@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"podc.dev/podc/diag"
+	"podc.dev/podc/internal/dotted"
 	"podc.dev/podc/object"
 	"podc.dev/podc/runtime"
 )
@@ -217,7 +218,7 @@ func (s sieve) foreign(word string) bool {
 	if ref, err := object.ParseRef(word); err == nil && ref.Kind[0] >= 'A' && ref.Kind[0] <= 'Z' {
 		return (home(ref) != "" || s.from.objects[ref] != nil) && !s.visible[home(ref)]
 	}
-	if path := undot("." + word); len(path) >= 3 && path[0] == "apps" {
+	if path, _ := dotted.Cut("." + word); len(path) >= 3 && path[0] == "apps" {
 		return !s.seesApp(object.Instance{Module: path[1], Key: path[2]})
 	}
 	return false

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"podc.dev/podc/internal/dotted"
 	"podc.dev/podc/internal/suggest"
 	"podc.dev/podc/object"
 )
@@ -41,7 +42,7 @@ func (e explainer) address(target string) (Explanation, bool) {
 	if provider, err := object.ParseProvider(target); err == nil && provider.Contract != "" && len(e.servedBy[provider]) > 0 {
 		return e.builtIn(provider), true
 	}
-	switch path := undot("." + target); {
+	switch path := dotted.Split("." + target); {
 	case len(path) > 1 && path[0] == "vars":
 		return e.variable(path)
 	case len(path) == 2 && path[0] == "providers":
@@ -54,7 +55,7 @@ func (e explainer) address(target string) (Explanation, bool) {
 	case len(path) == 0:
 		return e.instance(app), true
 	}
-	if b := e.needs[object.Need{Instance: app.Instance, Path: dotted(path)}]; b != nil {
+	if b := e.needs[object.Need{Instance: app.Instance, Path: dotted.Join(path...)}]; b != nil {
 		return e.need(b), true
 	}
 	return e.values(app, path)
@@ -62,7 +63,7 @@ func (e explainer) address(target string) (Explanation, bool) {
 
 // findApp splits an address into an instance of the model and the path beneath it.
 func (m *Model) findApp(target string) (*object.App, []string) {
-	path := undot("." + target)
+	path := dotted.Split("." + target)
 	if len(path) < 3 || path[0] != "apps" {
 		return nil, nil
 	}
@@ -119,7 +120,7 @@ func (m *Model) nearest(target string) string {
 	}
 	for _, b := range m.set.Bindings {
 		add(b.Need.String(), b.Need.Instance.String()+strings.TrimPrefix(b.Need.Path, ".needs"))
-		add("providers"+dotted([]string{b.Contract}), b.Contract)
+		add("providers"+dotted.Join(b.Contract), b.Contract)
 	}
 	for _, v := range m.vars() {
 		add(relative(v.path))
@@ -134,7 +135,7 @@ func (m *Model) nearest(target string) string {
 	if app != nil {
 		for _, v := range m.valuesOf(app) {
 			for end := range v.path {
-				add(app.Instance.String() + dotted(v.path[:end+1]))
+				add(app.Instance.String() + dotted.Join(v.path[:end+1]...))
 			}
 		}
 	}

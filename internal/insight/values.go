@@ -5,12 +5,12 @@ import (
 	"maps"
 	"reflect"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/goccy/go-json"
 
 	"podc.dev/podc/internal/data"
+	"podc.dev/podc/internal/dotted"
 )
 
 // leaf is a value that is not a struct, or an empty or secret-reading one. A list is one leaf.
@@ -40,16 +40,16 @@ func changedLeaves(before, after map[string]any) (changed []leaf) {
 	}
 	was, old := leaves(before), map[string]any{}
 	for _, l := range was {
-		old[dotted(l.path)] = l.value
+		old[dotted.Join(l.path...)] = l.value
 	}
 	for _, l := range leaves(after) {
-		if value, had := old[dotted(l.path)]; !had || !reflect.DeepEqual(value, l.value) {
+		if value, had := old[dotted.Join(l.path...)]; !had || !reflect.DeepEqual(value, l.value) {
 			changed = append(changed, l)
 		}
-		delete(old, dotted(l.path))
+		delete(old, dotted.Join(l.path...))
 	}
 	for _, l := range was {
-		if _, removed := old[dotted(l.path)]; removed {
+		if _, removed := old[dotted.Join(l.path...)]; removed {
 			changed = append(changed, leaf{path: l.path})
 		}
 	}
@@ -81,42 +81,8 @@ func literal(value any) string {
 	return string(text)
 }
 
-// dotted prints a path as addresses do, starting with its first dot or bracket.
-func dotted(path []string) string {
-	var out strings.Builder
-	for _, name := range path {
-		if name == "" || strings.ContainsAny(name, ".[]\" \t\r\n") {
-			out.WriteString("[" + strconv.Quote(name) + "]")
-		} else {
-			out.WriteString("." + name)
-		}
-	}
-	return out.String()
-}
-
 // relative prints a path with no dot before it.
-func relative(path []string) string { return strings.TrimPrefix(dotted(path), ".") }
-
-// undot reads what dotted gives. It gives nil for any other text.
-func undot(text string) (path []string) {
-	for text != "" {
-		if quoted, err := strconv.QuotedPrefix(strings.TrimPrefix(text, "[")); err == nil && text[0] == '[' {
-			name, _ := strconv.Unquote(quoted)
-			rest, closed := strings.CutPrefix(text[1+len(quoted):], "]")
-			if !closed {
-				return nil
-			}
-			path, text = append(path, name), rest
-			continue
-		}
-		end := 1 + strings.IndexAny(text[1:]+".", ".[")
-		if text[0] != '.' || end == 1 {
-			return nil
-		}
-		path, text = append(path, text[1:end]), text[end:]
-	}
-	return path
-}
+func relative(path []string) string { return strings.TrimPrefix(dotted.Join(path...), ".") }
 
 // Field is one value, written out under its dotted name.
 type Field struct{ Name, Value string }

@@ -2,13 +2,10 @@ package live
 
 import (
 	"context"
-	"fmt"
 	"reflect"
-	"strings"
 	"time"
 
 	"podc.dev/podc/compile"
-	"podc.dev/podc/diag"
 	"podc.dev/podc/internal/project"
 )
 
@@ -48,8 +45,7 @@ func (b *Board) recompile(ctx context.Context, options project.Options, first *c
 		watched.add(ctx, tree)
 		switch compiled = version; {
 		case tree.Set == nil:
-			text := mistakes(tree.Diagnostics)
-			if b.complain(text); strings.Contains(text, project.Unfetchable) {
+			if b.complain(project.Mistakes(tree.Diagnostics)); project.Unfetched(tree.Diagnostics) {
 				compiled = ""
 			}
 		case first != nil && reflect.DeepEqual(first.Set, tree.Set):
@@ -68,19 +64,4 @@ func (b *Board) complain(text string) {
 		changed, next.TreeError = next.TreeError != text, text
 		return changed
 	})
-}
-
-// mistakes gives the first line of each of the first few errors.
-func mistakes(list diag.List) string {
-	const shown = 5
-	var lines []string
-	for _, d := range list {
-		if d.Severity == diag.Error {
-			lines = append(lines, d.String())
-		}
-	}
-	if len(lines) > shown {
-		lines = append(lines[:shown], fmt.Sprintf("and %d more", len(lines)-shown))
-	}
-	return strings.Join(lines, "\n")
 }

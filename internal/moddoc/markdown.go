@@ -3,6 +3,8 @@ package moddoc
 import (
 	"regexp"
 	"strings"
+
+	"podc.dev/podc/internal/markdown"
 )
 
 // Markdown gives pages under a heading for each kind.
@@ -50,9 +52,5 @@ func prose(text string) string {
 
 // code makes a code span that can stand in a table.
 func code(text string) string {
-	fence, pad := "`", ""
-	for strings.Contains(text, fence) {
-		fence, pad = fence+"`", " "
-	}
-	return when(text != "", fence+pad+strings.ReplaceAll(text, "|", `\|`)+pad+fence)
+	return when(text != "", markdown.Code(strings.ReplaceAll(text, "|", `\|`)))
 }

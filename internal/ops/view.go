@@ -90,8 +90,3 @@ func (v *View) Activity(target string) Activity {
 	}
 	return v.activity[target]
 }
-
-// Within reports whether every operation has a target in a namespace that a viewer may read.
-func Within(readable func(namespace string) bool, operations ...Operation) bool {
-	return !slices.ContainsFunc(operations, func(o Operation) bool { return o.Namespace == "" || !readable(o.Namespace) })
-}

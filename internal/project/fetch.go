@@ -56,11 +56,8 @@ func (f fetcher) unpinned(pinned bool, name string, at diag.Range) diag.List {
 		WithHelp("run `podc mod get`, and commit %s", source.LockFile)}
 }
 
-// Unfetchable is in the message of each diagnostic that another try might mend.
-const Unfetchable = "cannot be fetched: "
-
 func explain(err error) helm.Mistake {
-	mistake := helm.Mistake{Code: diag.UnknownModule, Cause: Unfetchable + err.Error()}
+	mistake := helm.Mistake{Code: diag.UnknownModule, Cause: unfetchable + err.Error()}
 	_, changed := errors.AsType[source.DigestError](err)
 	_, large := errors.AsType[source.TooLargeError](err)
 	switch {

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"net"
 	"net/http"
-	"net/http/cgi"
 	"net/http/httptest"
 	"os"
 	"os/exec"
@@ -55,24 +54,21 @@ func isolate(t *testing.T) {
 	t.Setenv("HELM_CONFIG_HOME", dir)
 	t.Setenv("HELM_CACHE_HOME", dir)
 	t.Setenv("DOCKER_CONFIG", dir)
-	t.Setenv("GIT_CONFIG_GLOBAL", filepath.Join(write(t, dir, "-- git --\n[user]\nname = test\nemail = test@example.com\n"), "git"))
+	t.Setenv("GIT_CONFIG_GLOBAL", os.DevNull)
 }
 
 func gitRemote(t *testing.T) publisher {
 	dir := t.TempDir()
-	run(t, dir, "git", "init", "-q", "-b", "main")
-	server := httptest.NewServer(&cgi.Handler{
-		Path: testenv.Program(t, "git"), Args: []string{"http-backend"},
-		Env: []string{"GIT_PROJECT_ROOT=" + dir, "GIT_HTTP_EXPORT_ALL=1"},
-	})
+	testenv.Git(t, dir, "init", "-q", "-b", "main")
+	server := httptest.NewServer(testenv.GitServer(t, dir))
 	t.Cleanup(server.Close)
 	return publisher{
 		tree: fmt.Sprintf("sources: web: {git: %q, ref: \"main\", dir: \"web\"}\napps: web: main: {}\n", server.URL+"/.git"),
 		stop: server.Close,
 		publish: func(version, text string) {
 			write(t, dir, "-- web/module.cue --\nmanifests: [\"note.yaml\"]\n-- web/note.yaml --\n"+configMap(text))
-			run(t, dir, "git", "add", ".")
-			run(t, dir, "git", "commit", "-qm", version)
+			testenv.Git(t, dir, "add", ".")
+			testenv.Git(t, dir, "commit", "-qm", version)
 		},
 	}
 }

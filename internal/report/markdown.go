@@ -9,6 +9,8 @@ import (
 	"strings"
 
 	"podc.dev/podc/internal/insight"
+	"podc.dev/podc/internal/markdown"
+	"podc.dev/podc/internal/prose"
 	"podc.dev/podc/runtime"
 )
 
@@ -190,7 +192,7 @@ func (c *comment) names(changes []runtime.Change) {
 		return
 	}
 	const end = "\n</details>\n"
-	fmt.Fprintf(c, "<details><summary>%s, without diffs</summary>\n\n", count(len(changes), "more change"))
+	fmt.Fprintf(c, "<details><summary>%s, without diffs</summary>\n\n", prose.Count(len(changes), "more change"))
 	c.list("- ", each(changes, func(change runtime.Change) string {
 		return string(change.Action) + " " + code(change.Ref.String())
 	}), c.room()-len(end))
@@ -222,7 +224,7 @@ func fold(change runtime.Change, limit int) string {
 
 // fenced puts lines in a block that none of them can close.
 func fenced(language, text string) string {
-	fence := ticksAround(text, 3)
+	fence := markdown.Fence(text, 3)
 	var out strings.Builder
 	for line := range strings.Lines(text) {
 		out.WriteString(Printable(strings.TrimSuffix(line, "\n")) + "\n")
@@ -236,23 +238,7 @@ func code(text string) string {
 	if len(text) > longestItem {
 		text = strings.ToValidUTF8(text[:longestItem], "") + "…"
 	}
-	ticks := ticksAround(text, 1)
-	if len(ticks) > 1 || text == "" {
-		text = " " + text + " "
-	}
-	return ticks + text + ticks
-}
-
-// ticksAround gives a run of backticks that is longer than any in text.
-func ticksAround(text string, least int) string {
-	run := 0
-	for i := range len(text) {
-		if run++; text[i] != '`' {
-			run = 0
-		}
-		least = max(least, run+1)
-	}
-	return strings.Repeat("`", least)
+	return markdown.Code(text)
 }
 
 func each[T any](items []T, text func(T) string) []string {

@@ -39,7 +39,7 @@ var codeTags = regexp.MustCompile(`<code>[^<>]*</code>`)
 
 // markdown renders a comment, checks that it is well formed by CommonMark's rules
 // for fences and code spans, and also returns what lies outside all code.
-func markdown(t fataler, preview insight.Preview) (whole, prose string) {
+func commentOn(t fataler, preview insight.Preview) (whole, prose string) {
 	var out strings.Builder
 	if err := Markdown(&out, preview); err != nil {
 		t.Fatalf("%v", err)
@@ -92,7 +92,7 @@ func withoutSpans(t fataler, line string) (prose string) {
 
 func TestAHugeDiffIsCutAndTheDeletionStays(t *testing.T) {
 	for name, diff := range map[string]string{"lines": strings.Repeat("+  key: välue\n", 15_000), "one line": "+" + strings.Repeat("é", 100_000) + "\n"} {
-		got, _ := markdown(t, previewOf(
+		got, _ := commentOn(t, previewOf(
 			change(runtime.ActionUpdate, "ConfigMap", "big", diff),
 			change(runtime.ActionUpdate, "ConfigMap", "small", "-a: 1\n+a: 2\n"),
 			change(runtime.ActionDelete, "Service", "old", "-kind: Service\n"),
@@ -114,7 +114,7 @@ func TestDeletionsOutlastEverythingElse(t *testing.T) {
 		for i := range deletions {
 			changes = append(changes, change(runtime.ActionDelete, "Service", fmt.Sprintf("old-%d-x", i), ""))
 		}
-		got, _ := markdown(t, previewOf(changes...))
+		got, _ := commentOn(t, previewOf(changes...))
 		if !strings.Contains(got, fmt.Sprintf("5000 to update, %d to delete", deletions)) {
 			t.Errorf("%d deletions: the counts are gone", deletions)
 		}
@@ -143,7 +143,7 @@ func TestUsersTextStaysText(t *testing.T) {
 		preview.Causes = []insight.Cause{{Subject: draw(), Message: "changed", Detail: draw()}}
 		preview.Rebinds = []runtime.Rebind{{Need: shop.Need("database"), Message: draw(), Help: draw()}}
 		preview.Refusals = []runtime.Refusal{{Reason: draw()}}
-		if _, prose := markdown(t, preview); strings.Contains(prose, "USER") {
+		if _, prose := commentOn(t, preview); strings.Contains(prose, "USER") {
 			t.Fatalf("users' text outside code:\n%s", prose)
 		}
 

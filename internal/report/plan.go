@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"podc.dev/podc/internal/insight"
+	"podc.dev/podc/internal/prose"
 	"podc.dev/podc/runtime"
 )
 
@@ -138,7 +139,7 @@ func title(preview insight.Preview, cluster, against string) string {
 }
 
 func unchanged(preview insight.Preview) string {
-	subject := countAre(preview.Summary.Unchanged, "object")
+	subject := prose.CountAs(preview.Summary.Unchanged, "object is", "objects are")
 	if preview.Against != "" {
 		return subject + " the same in both trees."
 	}
@@ -154,19 +155,16 @@ func headline(cause insight.Cause, subject string) string {
 
 // reach counts a cause's objects, and its apps unless the headline has told them.
 func reach(cause insight.Cause) string {
-	objects := count(cause.Objects, "object")
+	objects := prose.Count(cause.Objects, "object")
 	told := cause.Subject == "" && cause.Kind != insight.CauseDrift && cause.Kind != insight.CauseAdopted
 	if told || len(cause.Apps) == 1 && strings.HasPrefix(cause.Subject+".", cause.Apps[0].String()+".") {
 		return objects
 	}
-	return objects + " in " + count(len(cause.Apps), "app")
+	return objects + " in " + prose.Count(len(cause.Apps), "app")
 }
 
 func rebindLead(n int) string {
-	if n == 1 {
-		return "1 stateful need would no longer reach its data:"
-	}
-	return fmt.Sprintf("%d stateful needs would no longer reach their data:", n)
+	return prose.CountAs(n, "stateful need would no longer reach its data:", "stateful needs would no longer reach their data:")
 }
 
 func rebindText(rebind runtime.Rebind) string {

@@ -3,6 +3,7 @@ package report
 import (
 	"fmt"
 
+	"podc.dev/podc/internal/prose"
 	"podc.dev/podc/object"
 	"podc.dev/podc/runtime"
 )
@@ -20,7 +21,7 @@ const (
 func (p Printer) Removals(command Removal, report *runtime.PruneReport, confirmed bool) error {
 	out := p.page()
 	if len(report.Candidates) == 0 {
-		out.line(green.f("Nothing to %s.", command), plain.f(" The inventory has %s, and the tree %d.", count(report.Inventory, "object"), report.Desired))
+		out.line(green.f("Nothing to %s.", command), plain.f(" The inventory has %s, and the tree %d.", prose.Count(report.Inventory, "object"), report.Desired))
 		return out.flush()
 	}
 	totals := out.candidates(report.Candidates, confirmed)
@@ -93,7 +94,7 @@ func staleNotes(report *runtime.PruneReport) (all []string) {
 		return nil
 	}
 	if report.Mode == object.PruneOff {
-		return []string{fmt.Sprintf("%s no longer in the tree, and pruning is off; see podc prune", countAre(len(report.Candidates), "object"))}
+		return []string{fmt.Sprintf("%s no longer in the tree, and pruning is off; see podc prune", prose.CountAs(len(report.Candidates), "object is", "objects are"))}
 	}
 	for _, c := range report.Candidates {
 		switch {

@@ -18,7 +18,7 @@ func TestThePullRequestRecipe(t *testing.T) {
 	workflow, _, _ = strings.Cut(workflow, "```")
 
 	const heading = "### Plan for "
-	if comment, _ := markdown(t, previewOf()); !strings.HasPrefix(comment, heading) || !strings.Contains(workflow, `startswith("`+heading+`")`) {
+	if comment, _ := commentOn(t, previewOf()); !strings.HasPrefix(comment, heading) || !strings.Contains(workflow, `startswith("`+heading+`")`) {
 		t.Errorf("the recipe would not find its own comment, which is\n%s", comment)
 	}
 	lint := exec.Command(testenv.Program(t, "actionlint"), "-")

@@ -151,13 +151,6 @@ func Printable(text string) string {
 	}, text)
 }
 
-func count(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
-}
-
 // tally collects counts such as "2 to create", leaving out the zeros.
 type tally []span
 
@@ -176,11 +169,4 @@ func (t tally) String() string { return Printer{}.paint(t...) }
 // sentence starts the counts with a title, and ends them with a full stop.
 func (t tally) sentence(title span) []span {
 	return append(append([]span{title, plain.of(" ")}, t...), plain.of("."))
-}
-
-func countAre(n int, noun string) string {
-	if n == 1 {
-		return count(n, noun) + " is"
-	}
-	return count(n, noun) + " are"
 }

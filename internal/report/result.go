@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 
+	"podc.dev/podc/internal/prose"
 	"podc.dev/podc/object"
 	"podc.dev/podc/runtime"
 )
@@ -44,11 +45,11 @@ func (p Printer) Result(cluster string, result *runtime.Result) error {
 	}
 	line := done.sentence(bold.f("Applied to %s:", cluster))
 	if worst := worstPhase(result.Results); worst == runtime.PhaseReady && len(result.Results) > 0 {
-		line = append(line, green.f(" %s ready.", countAre(len(result.Results), "object")))
+		line = append(line, green.f(" %s ready.", prose.CountAs(len(result.Results), "object is", "objects are")))
 	} else if worst == runtime.PhaseApplied {
-		line = append(line, plain.f(" %s in place; health was not awaited.", countAre(len(result.Results), "object")))
+		line = append(line, plain.f(" %s in place; health was not awaited.", prose.CountAs(len(result.Results), "object is", "objects are")))
 	} else if len(result.Results) > 0 {
-		line = append(line, phases(result.Results).sentence(plain.f(" Of %s:", count(len(result.Results), "object")))...)
+		line = append(line, phases(result.Results).sentence(plain.f(" Of %s:", prose.Count(len(result.Results), "object")))...)
 	}
 	out.line(line...)
 	return out.flush()

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"podc.dev/podc/internal/insight"
+	"podc.dev/podc/internal/prose"
 	"podc.dev/podc/runtime"
 )
 
@@ -39,8 +40,8 @@ func (p Printer) Status(summary insight.Summary, apps []insight.App) error {
 		}
 		out.gap()
 	}
-	line := []span{bold.of(summary.Cluster + ": "), health(live.Health).color.f("%d of %s ready", live.ReadyApps, count(summary.Apps, "app"))}
-	line = append(line, plain.f(", %d of %s", live.Ready, count(summary.Objects, "object")))
+	line := []span{bold.of(summary.Cluster + ": "), health(live.Health).color.f("%d of %s ready", live.ReadyApps, prose.Count(summary.Apps, "app"))}
+	line = append(line, plain.f(", %d of %s", live.Ready, prose.Count(summary.Objects, "object")))
 	step := outOfStep(live.State)
 	if step.add(live.Stale, yellow, "stale"); len(step) > 0 {
 		line = append(append(line, plain.of("; ")), step...)
@@ -155,7 +156,7 @@ func served(provider insight.Provider) string {
 	case len(apps) == 0:
 		return "nothing"
 	case len(apps) > named:
-		return count(len(apps), "app")
+		return prose.Count(len(apps), "app")
 	}
 	return strings.Join(apps, ", ")
 }

@@ -14,6 +14,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"podc.dev/podc/internal/prose"
 	"podc.dev/podc/internal/sandbox/internal/operator"
 	"podc.dev/podc/internal/sandbox/internal/sim"
 	"podc.dev/podc/object"
@@ -72,7 +73,7 @@ func (s *Sandbox) ApplyScenario(ctx context.Context, text []byte) (summary strin
 	}
 	s.podRules = next.Pods
 	s.enforce()
-	return fmt.Sprintf("%s, %s and %s", count(next.nodeCount(), "node"), count(len(next.Pods), "start-up delay"), count(len(next.Operators), "simulated kind")), nil
+	return fmt.Sprintf("%s, %s and %s", prose.Count(next.nodeCount(), "node"), prose.Count(len(next.Pods), "start-up delay"), prose.Count(len(next.Operators), "simulated kind")), nil
 }
 
 // ResetScenario plays the default scenario.
@@ -170,13 +171,6 @@ func (s scenario) validate() error {
 		seen[o.Name()] = true
 	}
 	return nil
-}
-
-func count(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return fmt.Sprint(n, " ", noun)
 }
 
 // CheckScenario finds the mistakes that need no cluster to be seen.

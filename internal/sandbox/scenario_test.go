@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"podc.dev/podc/internal/data"
+	"podc.dev/podc/internal/marks"
 	"podc.dev/podc/internal/sandbox"
 	"podc.dev/podc/internal/testenv"
 	"podc.dev/podc/object"
@@ -119,7 +120,7 @@ func TestDefaultScenarioPlaysOperators(t *testing.T) {
 		c.Kubectl(t, stream.String(), "apply", "--server-side", "-f", "-")
 		for _, name := range names {
 			testenv.Eventually(t, name+" to lose its label", func() bool {
-				return data.String(c.Get(t, name), "metadata", "labels", object.LabelStandIn) == ""
+				return data.String(c.Get(t, name), "metadata", "labels", marks.StandIn) == ""
 			})
 		}
 		if len(names) != 9 || field(c.Get(t, certificate), "metadata.uid") != uid {

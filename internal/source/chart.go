@@ -10,6 +10,8 @@ import (
 	"net/http"
 	"os"
 	"time"
+
+	"podc.dev/podc/internal/atomicfile"
 )
 
 const (
@@ -97,7 +99,7 @@ func (s *Store) fetchChart(ctx context.Context, pin ChartPin) (FetchedChart, err
 	if err != nil {
 		return FetchedChart{}, err
 	}
-	return FetchedChart{Archive: archive, Pin: pin, Pinned: want != ""}, replaceFile(name, archive)
+	return FetchedChart{Archive: archive, Pin: pin, Pinned: want != ""}, atomicfile.Write(name, archive, 0o644)
 }
 
 func digestOf(contents []byte) string { return fmt.Sprintf("sha256:%x", sha256.Sum256(contents)) }

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"net/url"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -14,6 +13,8 @@ import (
 	"strings"
 
 	"golang.org/x/text/encoding/unicode"
+
+	"podc.dev/podc/internal/atomicfile"
 )
 
 // LockFile is the name of the file that pins a tree's sources.
@@ -137,7 +138,7 @@ func (l Lock) Write(tree string) error {
 	if err := encoder.Encode(l); err != nil {
 		return err
 	}
-	return replaceFile(filepath.Join(tree, LockFile), []byte(text.String()))
+	return atomicfile.Write(filepath.Join(tree, LockFile), []byte(text.String()), 0o644)
 }
 
 // With returns the lock with the pins of another, which replace its own.
@@ -175,31 +176,6 @@ func (l Lock) chart(c Chart) (ChartPin, bool) {
 	return find(l.Charts, func(pin ChartPin) bool { return pin.Chart == c })
 }
 
-// trusts reports whether the lock names the host of an address.
-func (l Lock) trusts(address string) bool {
-	var known []string
-	for _, pin := range l.Modules {
-		known = append(known, pin.Git)
-	}
-	for _, pin := range l.Charts {
-		known = append(known, pin.Repo, pin.URL, pin.OCI)
-	}
-	return slices.ContainsFunc(known, func(k string) bool { return k != "" && hostOf(k) == hostOf(address) })
-}
-
-var scpForm = regexp.MustCompile(`^(?:[\w.-]+@)?([\w.-]{2,}):`)
-
-// hostOf gives an address's host and port. A local path is its own host.
-func hostOf(address string) string {
-	if parsed, err := url.Parse(address); err == nil && parsed.Host != "" && parsed.Scheme != "file" {
-		return strings.ToLower(parsed.Host)
-	}
-	if match := scpForm.FindStringSubmatch(address); match != nil && !strings.Contains(address, "://") {
-		return strings.ToLower(match[1])
-	}
-	return address
-}
-
 func find[T any](items []T, match func(T) bool) (found T, ok bool) {
 	if i := slices.IndexFunc(items, match); i >= 0 {
 		return items[i], true
@@ -215,21 +191,4 @@ func readIn(dir, name string) ([]byte, error) {
 	}
 	defer root.Close()
 	return root.ReadFile(name)
-}
-
-// replaceFile writes a file whole or not at all.
-func replaceFile(name string, contents []byte) error {
-	if err := os.MkdirAll(filepath.Dir(name), 0o755); err != nil {
-		return err
-	}
-	temp, err := os.CreateTemp(filepath.Dir(name), ".podc-*")
-	if err != nil {
-		return err
-	}
-	defer os.Remove(temp.Name())
-	_, err = temp.Write(contents)
-	if err := errors.Join(err, temp.Chmod(0o644), temp.Close()); err != nil {
-		return err
-	}
-	return os.Rename(temp.Name(), name)
 }

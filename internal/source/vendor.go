@@ -6,6 +6,8 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
+
+	"podc.dev/podc/internal/atomicfile"
 )
 
 // VendorDir is the folder of a tree that holds copies of its sources. Its name
@@ -48,12 +50,12 @@ func (s *Store) Vendor() error {
 		}
 	}
 	for _, chart := range s.charts.all() {
-		if err := replaceFile(filepath.Join(fresh, chart.Pin.vendored()), chart.Archive); err != nil {
+		if err := atomicfile.Write(filepath.Join(fresh, chart.Pin.vendored()), chart.Archive, 0o644); err != nil {
 			return err
 		}
 	}
 	// Git must not convert line endings here, or the digests would change.
-	if err := replaceFile(filepath.Join(s.tree, VendorDir, ".gitattributes"), []byte("* -text linguist-vendored\n")); err != nil {
+	if err := atomicfile.Write(filepath.Join(s.tree, VendorDir, ".gitattributes"), []byte("* -text linguist-vendored\n"), 0o644); err != nil {
 		return err
 	}
 	for _, kind := range []string{"modules", "charts"} {

@@ -74,7 +74,7 @@ func (d Document[T]) decode(ctx context.Context, head *corev1.Secret) (value T, 
 		packed = append(packed, part.Data[keyPart]...)
 	}
 	zip, err := gzip.NewReader(bytes.NewReader(packed))
-	if err != nil || checksum(packed) != head.Annotations[annotationSum] {
+	if err != nil || Checksum(packed) != head.Annotations[annotationSum] {
 		return value, damaged("it does not match its checksum")
 	}
 	decoder := json.NewDecoder(io.LimitReader(zip, maxDocument))

@@ -18,10 +18,11 @@ func Name(cluster string) string {
 		return "podc-" + cluster
 	}
 	// A label value may have capitals and underscores, and a name may not.
-	return "podc." + checksum([]byte(cluster))[:16]
+	return "podc." + Checksum([]byte(cluster))[:16]
 }
 
-func checksum(content []byte) string {
+// Checksum gives the SHA-256 of content, in hex.
+func Checksum(content []byte) string {
 	sum := sha256.Sum256(content)
 	return hex.EncodeToString(sum[:])
 }

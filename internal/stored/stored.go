@@ -87,7 +87,7 @@ func (d Document[T]) Change(ctx context.Context, change func(*T) error) error {
 }
 
 func (d Document[T]) write(ctx context.Context, old *corev1.Secret, packed []byte) error {
-	chunks, sum := slices.Collect(slices.Chunk(packed, partSize)), checksum(packed)
+	chunks, sum := slices.Collect(slices.Chunk(packed, partSize)), Checksum(packed)
 	head := d.secret(d.Name, chunks[0])
 	head.Annotations = map[string]string{annotationFormat: strconv.Itoa(d.Format), annotationSum: sum, annotationParts: strconv.Itoa(len(chunks) - 1)}
 	for i, name := range partsOf(head) {

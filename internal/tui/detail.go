@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"podc.dev/podc/internal/insight"
+	"podc.dev/podc/internal/prose"
 	"podc.dev/podc/internal/report"
 	"podc.dev/podc/object"
 )
@@ -33,7 +34,7 @@ func (s scene) explanation(x insight.Explanation) []row {
 func (s scene) app(app insight.App, explanation insight.Explanation) (p page) {
 	address := app.Instance.String()
 	state := *cmp.Or(app.Live, &insight.State{})
-	title := line{bold(address), spaces(3), healthWord(state.Health), sayf(report.Plain, "   %d of %s", state.Ready, count(app.Objects, "object"))}
+	title := line{bold(address), spaces(3), healthWord(state.Health), sayf(report.Plain, "   %d of %s", state.Ready, prose.Count(app.Objects, "object"))}
 	for _, figure := range outOfStep(state, 0) {
 		title = append(title, spaces(3), figure)
 	}

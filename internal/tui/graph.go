@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"podc.dev/podc/internal/insight"
+	"podc.dev/podc/internal/prose"
 	"podc.dev/podc/internal/report"
 )
 
@@ -106,8 +107,8 @@ func (s scene) graph(focus string) (p page) {
 	}
 	p.head = append(p.head, slices.Concat(line{faint("APP")}.fit(c.app+4), line{faint("NEED")}.fit(c.need+4), line{faint("PROVIDER")}))
 	p.rows = c.draw(itself, "")
-	p.section("It rests on "+count(len(below.apps), "app"), c.draw(below, "below"))
-	p.section("It is needed by "+count(len(above.apps), "app"), c.draw(above, "above"))
+	p.section("It rests on "+prose.Count(len(below.apps), "app"), c.draw(below, "below"))
+	p.section("It is needed by "+prose.Count(len(above.apps), "app"), c.draw(above, "above"))
 	return p
 }
 

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"podc.dev/podc/internal/insight"
+	"podc.dev/podc/internal/prose"
 	"podc.dev/podc/internal/report"
 	"podc.dev/podc/object"
 	"podc.dev/podc/runtime"
@@ -61,16 +62,16 @@ func (s scene) overview() (p page) {
 func figures(summary insight.Summary) line {
 	live := summary.Live
 	if live == nil {
-		return line{bold(count(summary.Apps, "app")), faint("   reading the cluster…")}
+		return line{bold(prose.Count(summary.Apps, "app")), faint("   reading the cluster…")}
 	}
 	l := line{
-		sayf(sign(live.Health).style, "%s %d of %s ready", sign(live.Health).text, live.ReadyApps, count(summary.Apps, "app")),
-		sayf(report.Plain, "   %d of %s", live.Ready, count(summary.Objects, "object")),
+		sayf(sign(live.Health).style, "%s %d of %s ready", sign(live.Health).text, live.ReadyApps, prose.Count(summary.Apps, "app")),
+		sayf(report.Plain, "   %d of %s", live.Ready, prose.Count(summary.Objects, "object")),
 	}
 	for _, s := range outOfStep(live.State, live.Stale) {
 		l = append(l, spaces(3), s)
 	}
-	return append(l, sayf(report.Faint, "   %s   %s", count(summary.Needs, "need"), count(summary.Providers, "provider")))
+	return append(l, sayf(report.Faint, "   %s   %s", prose.Count(summary.Needs, "need"), prose.Count(summary.Providers, "provider")))
 }
 
 func outOfStep(state insight.State, stale int) (all []span) {

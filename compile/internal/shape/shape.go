@@ -18,6 +18,7 @@ import (
 	"time"
 
 	"podc.dev/podc/diag"
+	"podc.dev/podc/internal/model"
 	"podc.dev/podc/internal/suggest"
 )
 
@@ -37,24 +38,6 @@ func (p Problem) Diagnostic(at diag.Range, subject string) diag.Diagnostic {
 	d := diag.Errorf(p.Code, at, "%s %s", subject, p.Message)
 	d.Help = p.Help
 	return d
-}
-
-// Print gives a path as one would write it: a.b[0]["c.d"].
-func Print(path ...string) string {
-	var out strings.Builder
-	for i, step := range path {
-		switch {
-		case step != "" && strings.Trim(step, "0123456789") == "":
-			out.WriteString("[" + step + "]")
-		case step == "" || strings.ContainsAny(step, "./[]\" \t\r\n"):
-			out.WriteString("[" + strconv.Quote(step) + "]")
-		case i > 0:
-			out.WriteString("." + step)
-		default:
-			out.WriteString(step)
-		}
-	}
-	return out.String()
 }
 
 // Value is a value and the way to it.
@@ -98,7 +81,7 @@ func (v *Value) FailKey(code diag.Code, message string) *Problem {
 
 // Mismatch notes that the value is not what is wanted, such as "a string".
 func (v *Value) Mismatch(wanted string) *Problem {
-	problem := v.Fail(diag.Conflict, "must be %s, not %s", wanted, describe(v.Raw))
+	problem := v.Fail(diag.Conflict, "must be %s, not %s", wanted, model.Kind(v.Raw))
 	if text, _ := v.Raw.(string); text != "" && strings.Trim(text, "0123456789") == "" && strings.Contains(wanted, "number") {
 		problem.Help = "remove the quotes"
 	}
@@ -245,20 +228,4 @@ func choices(typed string, known []string) string {
 		return "did you mean " + near + "?"
 	}
 	return "use one of " + strings.Join(known, ", ")
-}
-
-func describe(raw any) string {
-	switch raw.(type) {
-	case string:
-		return "a string"
-	case json.Number:
-		return "a number"
-	case bool:
-		return "a boolean"
-	case []any:
-		return "a list"
-	case map[string]any:
-		return "a struct"
-	}
-	return "null"
 }

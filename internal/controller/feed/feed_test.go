@@ -11,7 +11,6 @@ import (
 	"io"
 	"net"
 	"net/http"
-	"net/http/cgi"
 	"net/http/httptest"
 	"os"
 	"os/exec"
@@ -32,23 +31,12 @@ func check(t *testing.T, err error) {
 	}
 }
 
-func runGit(t *testing.T, dir string, args ...string) string {
-	t.Helper()
-	cmd := exec.Command(testenv.Program(t, "git"), append([]string{"-C", dir, "-c", "user.name=test", "-c", "user.email=test@example.com"}, args...)...)
-	cmd.Env = append(os.Environ(), "GIT_CONFIG_GLOBAL="+os.DevNull)
-	out, err := cmd.CombinedOutput()
-	if err != nil {
-		t.Fatalf("git %v: %v: %s", args, err, out)
-	}
-	return strings.TrimSpace(string(out))
-}
-
 func commit(t *testing.T, dir, text string, args ...string) string {
-	runGit(t, dir, "init", "--initial-branch=main")
+	testenv.Git(t, dir, "init", "--initial-branch=main")
 	check(t, os.WriteFile(filepath.Join(dir, "file"), []byte(text), 0o644))
-	runGit(t, dir, "add", ".")
-	runGit(t, dir, append([]string{"commit", "-m", "change"}, args...)...)
-	return runGit(t, dir, "rev-parse", "HEAD")
+	testenv.Git(t, dir, "add", ".")
+	testenv.Git(t, dir, append([]string{"commit", "-m", "change"}, args...)...)
+	return testenv.Git(t, dir, "rev-parse", "HEAD")
 }
 
 func open(t *testing.T, source, ref string, keys map[string][]byte) Feed {
@@ -86,7 +74,7 @@ func expectFailure(t *testing.T, f Feed, want string, hidden ...string) {
 
 func TestBranchesCommitsAndForcedPushes(t *testing.T) {
 	repo := t.TempDir()
-	runGit(t, repo, "init", "--initial-branch=main")
+	testenv.Git(t, repo, "init", "--initial-branch=main")
 	head := open(t, "file://"+filepath.ToSlash(repo), "", nil)
 	expectFailure(t, head, "empty")
 	first := commit(t, repo, "1")
@@ -100,7 +88,7 @@ func TestBranchesCommitsAndForcedPushes(t *testing.T) {
 func TestAToken(t *testing.T) {
 	repo := t.TempDir()
 	hash := commit(t, repo, "1")
-	backend := &cgi.Handler{Path: testenv.Program(t, "git"), Args: []string{"http-backend"}, Env: []string{"GIT_PROJECT_ROOT=" + repo, "GIT_HTTP_EXPORT_ALL=1"}}
+	backend := testenv.GitServer(t, repo)
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if _, password, _ := r.BasicAuth(); password != "canary-right" {
 			http.Error(w, "no", http.StatusUnauthorized)

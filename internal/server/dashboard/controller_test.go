@@ -1,7 +1,6 @@
 package dashboard_test
 
 import (
-	"os/exec"
 	"strings"
 	"testing"
 
@@ -10,13 +9,7 @@ import (
 
 func TestRollout(t *testing.T) {
 	tr := newTree(t)
-	git := func(line string) string {
-		output, err := exec.Command(testenv.Program(t, "git"), append([]string{"-C", tr.dir, "-c", "user.name=test", "-c", "user.email=test@example.com"}, strings.Fields(line)...)...).CombinedOutput()
-		if err != nil {
-			t.Fatalf("git %s: %v\n%s", line, err, output)
-		}
-		return strings.TrimSpace(string(output))
-	}
+	git := func(line string) string { return testenv.Git(t, tr.dir, strings.Fields(line)...) }
 	release := func(tag string) (commit string) {
 		tr.write("cluster.cue", `
 cluster: name: "rollout"

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 
+	"podc.dev/podc/internal/prose"
 	"podc.dev/podc/object"
 	"podc.dev/podc/runtime/internal/kube"
 	"podc.dev/podc/runtime/internal/state"
@@ -31,23 +32,16 @@ func (p *Pass) Refuse(policy object.Prune, inventory int) *Refusal {
 	switch {
 	case len(p.request.Desired) == 0 && len(p.Candidates) > 0 && !policy.AllowEmpty:
 		refusal := &Refusal{Refs: refs, Flag: "--allow-empty-prune"}
-		refusal.Reason = fmt.Sprintf("refusing to prune: the desired set is empty, while the inventory has %s", objects(inventory))
+		refusal.Reason = fmt.Sprintf("refusing to prune: the desired set is empty, while the inventory has %s", prose.Count(inventory, "object"))
 		if floor != "" {
 			refusal.Flag += " " + floor
 		}
 		return refusal
 	case floor != "":
 		return &Refusal{Refs: refs, Flag: floor, Reason: fmt.Sprintf(
-			"refusing to prune %d of %s (%.0f%%): the floor is %g", len(refs), objects(inventory), share*100, policy.Floor)}
+			"refusing to prune %d of %s (%.0f%%): the floor is %g", len(refs), prose.Count(inventory, "object"), share*100, policy.Floor)}
 	}
 	return nil
-}
-
-func objects(n int) string {
-	if n == 1 {
-		return "1 object"
-	}
-	return fmt.Sprintf("%d objects", n)
 }
 
 // HeldBy returns the records that a failure holds back, each with its reason:

@@ -9,6 +9,7 @@ import (
 
 	"podc.dev/podc/internal/data"
 	"podc.dev/podc/internal/parallel"
+	"podc.dev/podc/internal/prose"
 	"podc.dev/podc/object"
 	"podc.dev/podc/runtime/internal/kube"
 	"podc.dev/podc/runtime/internal/state"
@@ -86,16 +87,8 @@ func (p *Pass) spareHolders(ctx context.Context, holders []*Candidate) {
 func (c *Candidate) blind(err error) { c.spare(Spared, "cannot tell what it holds: %v", err) }
 
 func name(refs []object.Ref) string {
-	const shown = 3
 	slices.SortFunc(refs, object.Ref.Compare)
-	var names []string
-	for _, ref := range refs[:min(shown, len(refs))] {
-		names = append(names, ref.String())
-	}
-	if len(refs) > shown {
-		return fmt.Sprintf("%s and %d more", strings.Join(names, ", "), len(refs)-shown)
-	}
-	return strings.Join(names, ", ")
+	return prose.Few(refs, 3)
 }
 
 // census lists what holders hold, by place, and spares those that it cannot see into.

@@ -3,9 +3,7 @@ package state
 import (
 	"bytes"
 	"compress/gzip"
-	"crypto/sha256"
 	"encoding/base64"
-	"encoding/hex"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -33,11 +31,6 @@ const (
 	keyIndex             = "index"
 	keyPart              = "part"
 )
-
-func checksum(content []byte) string {
-	sum := sha256.Sum256(content)
-	return hex.EncodeToString(sum[:])
-}
 
 type document struct {
 	Summary

@@ -72,7 +72,7 @@ func assemble(ctx context.Context, client *kube.Client, cluster object.Cluster, 
 		}
 		packed = append(packed, content(shard, keyPart)...)
 	}
-	if checksum(packed) != at.SHA256 {
+	if stored.Checksum(packed) != at.SHA256 {
 		return document{}, &DamagedError{cluster, "it does not match its checksum"}
 	}
 	doc, err := decode(packed)
@@ -110,7 +110,7 @@ func (i *Inventory) store(ctx context.Context, packed []byte) error {
 	parts := slices.Collect(slices.Chunk(packed, shardSize))
 	// Counting attempts, not successes, keeps shard names apart.
 	i.head.Generation++
-	next := index{Generation: i.head.Generation, Writer: i.writer, SHA256: checksum(packed)}
+	next := index{Generation: i.head.Generation, Writer: i.writer, SHA256: stored.Checksum(packed)}
 	for n, part := range parts[1:] {
 		name := fmt.Sprintf("%s.%d-%s-%d", stored.Name(i.cluster.Name), next.Generation, i.writer, n+1)
 		_, err := i.client.Create(ctx, secret(i.cluster, name, next.Generation, map[string][]byte{keyPart: part}), kube.Write{})

@@ -8,6 +8,7 @@ import (
 
 	"podc.dev/podc/internal/lsp/internal/wire"
 	"podc.dev/podc/internal/lsp/internal/workspace"
+	"podc.dev/podc/internal/markdown"
 	"podc.dev/podc/internal/model"
 	"podc.dev/podc/object"
 )
@@ -182,15 +183,7 @@ func paragraphs(parts ...string) string {
 
 // code makes a Markdown code span that no text can break out of.
 func code(text string) string {
-	text = strings.NewReplacer("\r", " ", "\n", " ").Replace(text)
-	fence := "`"
-	for strings.Contains(text, fence) {
-		fence += "`"
-	}
-	if len(fence) > 1 {
-		text = " " + text + " "
-	}
-	return fence + text + fence
+	return markdown.Code(strings.NewReplacer("\r", " ", "\n", " ").Replace(text))
 }
 
 // escape keeps Markdown from making a link, an image or a tag of a user's text.

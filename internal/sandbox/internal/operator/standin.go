@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 
 	"podc.dev/podc/internal/data"
+	"podc.dev/podc/internal/marks"
 	"podc.dev/podc/object"
 )
 
@@ -31,7 +32,7 @@ func (o Operator) standIn() map[string]any {
 		"kind":       "CustomResourceDefinition",
 		"metadata": map[string]any{
 			"name":   o.Name(),
-			"labels": map[string]any{object.LabelStandIn: "true"},
+			"labels": map[string]any{marks.StandIn: "true"},
 			// Groups under k8s.io are refused without it.
 			"annotations": map[string]any{"api-approved.kubernetes.io": "unapproved, a stand-in"},
 		},
@@ -67,7 +68,7 @@ func (c *Cast) install(ctx context.Context, o Operator) error {
 	// A manager that owns nothing of note lets the real CRD be applied with no conflict.
 	owner := map[string]any{
 		"manager": manager, "operation": "Update", "apiVersion": "apiextensions.k8s.io/v1", "fieldsType": "FieldsV1",
-		"fieldsV1": map[string]any{"f:metadata": map[string]any{"f:labels": map[string]any{"f:" + object.LabelStandIn: map[string]any{}}}},
+		"fieldsV1": map[string]any{"f:metadata": map[string]any{"f:labels": map[string]any{"f:" + marks.StandIn: map[string]any{}}}},
 	}
 	return c.objects.Patch(ctx, o.crd(), map[string]any{"metadata": map[string]any{"managedFields": []any{owner}}}, manager)
 }
@@ -116,10 +117,10 @@ func (c *Cast) uninstall(ctx context.Context, o Operator) error {
 
 // yield takes the label off a stand-in that the real CRD has replaced.
 func (c *Cast) yield(ctx context.Context, crd map[string]any) error {
-	if data.String(crd, "metadata", "labels", object.LabelStandIn) == "" || isStandIn(crd) {
+	if data.String(crd, "metadata", "labels", marks.StandIn) == "" || isStandIn(crd) {
 		return nil
 	}
-	return c.objects.Patch(ctx, object.RefOf(crd), map[string]any{"metadata": map[string]any{"labels": map[string]any{object.LabelStandIn: nil}}}, manager)
+	return c.objects.Patch(ctx, object.RefOf(crd), map[string]any{"metadata": map[string]any{"labels": map[string]any{marks.StandIn: nil}}}, manager)
 }
 
 func condition(body map[string]any, kind string) any {

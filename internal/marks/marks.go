@@ -1,0 +1,21 @@
+// Package marks holds what several parts of podc must agree on about labels and
+// annotations, beyond the names that package object promises.
+package marks
+
+import (
+	"encoding/json"
+	"strings"
+	"unicode"
+)
+
+// StandIn labels a CRD that the sandbox made in place of an absent one. It is
+// nobody's, and yields to the real one.
+const StandIn = "sandbox.podc.dev/stand-in"
+
+// List reads an annotation that holds a JSON list of strings, or words between commas and white space.
+func List(text string) (items []string) {
+	if text == "" || json.Unmarshal([]byte(text), &items) == nil {
+		return items
+	}
+	return strings.FieldsFunc(text, func(r rune) bool { return r == ',' || unicode.IsSpace(r) })
+}

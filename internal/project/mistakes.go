@@ -1,0 +1,32 @@
+package project
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"podc.dev/podc/diag"
+)
+
+// unfetchable is in the message of each diagnostic that another try might mend.
+const unfetchable = "cannot be fetched: "
+
+// Unfetched reports whether a module or chart could not be fetched, and so may be there at the next try.
+func Unfetched(list diag.List) bool {
+	return slices.ContainsFunc(list, func(d diag.Diagnostic) bool { return strings.Contains(d.Message, unfetchable) })
+}
+
+// Mistakes gives the first line of each of the first few errors.
+func Mistakes(list diag.List) string {
+	const shown = 5
+	var lines []string
+	for _, d := range list {
+		if d.Severity == diag.Error {
+			lines = append(lines, d.String())
+		}
+	}
+	if len(lines) > shown {
+		lines = append(lines[:shown], fmt.Sprintf("and %d more", len(lines)-shown))
+	}
+	return strings.Join(lines, "\n")
+}
