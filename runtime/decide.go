@@ -64,6 +64,7 @@ func (p *pass) decide(ctx context.Context, s *step) {
 		in.filled, in.unfilled = p.filler.Fill(ctx, s.Object, in.body, s.live, s.record)
 	case s.isSecret():
 		in.body = s.bodyFor(s.live)
+		p.filler.Expect(s.Ref, in.body)
 	case len(late.Reads(s.Object)) > 0:
 		in.body = s.bodyFor(s.live)
 		before := fields.Hash(data.Map(in.body, "spec", "template", "metadata"))

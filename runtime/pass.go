@@ -168,14 +168,20 @@ func (p *pass) survey(ctx context.Context) error {
 		return err
 	}
 	skipHooks(p.steps)
-	// Secrets are filled in order, and before the pods that read them are looked at.
-	var others []*step
+	// Secrets are filled in order, after those that they may copy from and before the pods that read them.
+	var filled, others []*step
 	for _, s := range p.steps {
-		if len(s.Late) > 0 {
+		switch {
+		case len(s.Late) > 0:
+			filled = append(filled, s)
+		case s.isSecret():
 			p.decide(ctx, s)
-		} else {
+		default:
 			others = append(others, s)
 		}
+	}
+	for _, s := range filled {
+		p.decide(ctx, s)
 	}
 	if err := p.each(others, func(s *step) { p.decide(ctx, s) }); err != nil {
 		return err

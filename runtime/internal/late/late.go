@@ -45,6 +45,8 @@ type Filler struct {
 	mu sync.Mutex
 	// filled holds what the Secrets of the pass have, or are about to.
 	filled map[object.Ref]outcome
+	// plain holds their other keys.
+	plain map[object.Ref]map[string]string
 }
 
 type outcome struct {
@@ -64,6 +66,7 @@ func New(client *kube.Client, objects []*object.Object, allow Allow) *Filler {
 	f := &Filler{
 		client: client, allow: allow, objects: map[object.Ref]*object.Object{},
 		read: map[object.Ref]bool{}, awaited: map[object.Ref]bool{}, filled: map[object.Ref]outcome{},
+		plain: map[object.Ref]map[string]string{},
 	}
 	for _, o := range objects {
 		if o.Ref.GroupKind() == "Secret" {
@@ -113,6 +116,7 @@ func (e *LostError) Error() string {
 // Secret is known to be absent. A Secret of the pass must be filled before
 // those that copy from it. With a WaitingError, body has all the other values.
 func (f *Filler) Fill(ctx context.Context, o *object.Object, body, live map[string]any, record state.Record) (Filled, error) {
+	f.Expect(o.Ref, body)
 	s := filling{
 		Filler: f, secret: o, record: record, live: valuesOf(live), values: map[string]string{},
 		settled: live != nil && record.Filled == filledAt(o, live),

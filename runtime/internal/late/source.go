@@ -10,18 +10,27 @@ import (
 	"podc.dev/podc/runtime/internal/kube"
 )
 
+// Expect says what the pass would write to a Secret. That is not always what
+// the tree says: an ignored key, or a chart's random one, keeps its live value.
+func (f *Filler) Expect(ref object.Ref, body map[string]any) {
+	values := valuesOf(body)
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.plain[ref] = values
+}
+
 // source returns a key of another Secret: as this pass writes it, or else as
 // the cluster has it.
 func (f *Filler) source(ctx context.Context, from object.SecretKey) (string, error) {
 	ref := from.Secret()
-	if o := f.objects[ref]; o != nil {
-		if value, ok := valuesOf(o.Body)[from.Key]; ok {
-			return value, nil
-		}
+	if f.objects[ref] != nil {
 		f.mu.Lock()
-		filled := f.filled[ref]
+		value, ok := f.filled[ref].values[from.Key]
+		if _, late := f.objects[ref].Late[from.Key]; !late {
+			value, ok = f.plain[ref][from.Key]
+		}
 		f.mu.Unlock()
-		if value, ok := filled.values[from.Key]; ok {
+		if ok {
 			return value, nil
 		}
 	} else {

@@ -308,3 +308,24 @@ func TestAGeneratedKeyOutlivesItsLineInTheTree(t *testing.T) {
 	w.apply()
 	w.gone(none)
 }
+
+func TestACopyGetsTheValueThatItsSourceKeeps(t *testing.T) {
+	w := newWorld(t)
+	tree := func(rendered string) []*object.Object {
+		source := func(name string) *object.Object {
+			return w.object("db", "{apiVersion: v1, kind: Secret, metadata: {namespace: $NS, name: "+name+"}, stringData: {key: "+rendered+"}}")
+		}
+		random, ignored := source("random"), annotate(source("ignored"), object.AnnotationIgnore, "/stringData/key")
+		random.Random, ignored.Late = []string{"/stringData/key"}, map[string]object.Late{"other": generate()}
+		recipes := map[string]object.Late{"random": copyOf(random.Ref, "key"), "ignored": copyOf(ignored.Ref, "key")}
+		return []*object.Object{random, ignored, w.secret("web", "copy", recipes, random, ignored)}
+	}
+	w.apply(tree("first")...)
+	again := tree("second")
+	w.apply(again...)
+	w.settled(again...)
+	equal(t, "the copies", w.value(again[2], "random")+" "+w.value(again[2], "ignored"), "first first")
+	status, err := w.engine.Status(t.Context(), w.set(again...))
+	must(t, err)
+	equal(t, "drift", status.Objects[2].Drifted, false)
+}
