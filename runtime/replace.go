@@ -13,6 +13,7 @@ import (
 	"podc.dev/podc/runtime/internal/fields"
 	"podc.dev/podc/runtime/internal/kube"
 	"podc.dev/podc/runtime/internal/prune"
+	"podc.dev/podc/runtime/internal/state"
 )
 
 // verifyReplace decides whether an object is deleted and made anew. Invalid is
@@ -48,7 +49,11 @@ func (p *pass) verifyReplace(ctx context.Context, s *step, invalid error) {
 	if !p.options.Replace && !s.isJob() && s.Hook == nil && kube.Annotation(s.tree, object.AnnotationReplace) != "true" {
 		flags = append(flags, "--replace")
 	}
-	why, err := prune.Retention(ctx, p.client, p.inventory, s.Ref, s.live)
+	// There may be no record to go by: the object is being adopted, or the state was lost.
+	why, err := state.RetentionFor(s.Object, s.record).Explain(), error(nil)
+	if why == "" {
+		why, err = prune.Retention(ctx, p.client, p.inventory, s.Ref, s.live)
+	}
 	if err != nil {
 		s.decision = s.refuse(s.desired, fmt.Sprintf("%s, and whether it holds data cannot be told: %v", reason, err), "")
 		return
@@ -61,9 +66,10 @@ func (p *pass) verifyReplace(ctx context.Context, s *step, invalid error) {
 	}
 }
 
-// remove deletes the live object, to make room for its replacement.
+// remove deletes the live object, to make room for its replacement. The plan
+// may be hours old by now, so an object that has changed since is judged again.
 func (p *pass) remove(ctx context.Context, s *step) error {
-	deletion := kube.Deletion{UID: kube.UID(s.live)}
+	deletion := kube.Deletion{UID: kube.UID(s.live), ResourceVersion: kube.ResourceVersion(s.live)}
 	// The new StatefulSet takes the pods over, so they never stop.
 	if s.Ref.GroupKind() == "StatefulSet.apps" {
 		deletion.Propagation = metav1.DeletePropagationOrphan

@@ -49,8 +49,10 @@ func TestReplacementNeedsLeave(t *testing.T) {
 	s.applyFails(s.set(frozen("", "b")), runtime.Options{}, "data is immutable", "--replace allows it")
 	s.has("ConfigMap/c", "data.v", `"a"`)
 	s.apply(s.set(frozen("", "b")), runtime.Options{Replace: true})
-	s.apply(s.set(frozen(`annotations: {podc.dev/replace: "true", podc.dev/retain: "true"}`, "c")))
+	s.apply(s.set(frozen(`annotations: {podc.dev/replace: "true"}`, "c")))
 	s.has("ConfigMap/c", "data.v", `"c"`)
+	s.applyFails(s.set(frozen(`annotations: {podc.dev/retain: "true"}`, "d")), runtime.Options{Replace: true}, "retained")
+	s.apply(s.set(frozen(`annotations: {podc.dev/retain: "true"}`, "c")))
 	// A refused pass must not wear the mark away.
 	s.applyFails(s.set(frozen("", "d")), runtime.Options{Replace: true}, "retained", "--include-retained allows it")
 	s.applyFails(s.set(frozen("", "d")), runtime.Options{Replace: true}, "retained", "--include-retained allows it")
@@ -96,4 +98,31 @@ func TestStatefulSetIsReplacedAroundItsPods(t *testing.T) {
 	if s.uid("StatefulSet.apps/db") == set || s.uid("Pod/db-0") != pod || len(owners) != 1 {
 		t.Errorf("the pod is %s", asJSON(s.live("Pod/db-0")))
 	}
+}
+
+func TestStatefulObjectWithNoRecordIsNotReplaced(t *testing.T) {
+	s := newSite(t)
+	stateful := func(value string) *object.Set {
+		set := s.set(configMapYAML("c", "", "v: "+value) + "\nimmutable: true")
+		set.Objects[0].Stateful = true
+		return set
+	}
+	s.apply(stateful("a"))
+	s.Delete(t, s.ref("Secret/podc-"+s.ns))
+	s.applyFails(stateful("b"), runtime.Options{Replace: true}, "stateful need", "--include-retained allows it")
+	s.has("ConfigMap/c", "data.v", `"a"`)
+}
+
+func TestObjectRetainedAfterThePlanIsNotReplaced(t *testing.T) {
+	s := newSite(t)
+	frozen := func(value string) *object.Set {
+		return s.set(configMapYAML("c", "", "v: "+value) + "\nimmutable: true")
+	}
+	s.apply(frozen("a"))
+	s.applyFails(frozen("b"), runtime.Options{Replace: true, Progress: func(e runtime.Event) {
+		if e.Type == runtime.EventPlanned {
+			s.Patch(t, s.ref("ConfigMap/c"), `{metadata: {annotations: {podc.dev/retain: "true"}}}`)
+		}
+	}}, "retained")
+	s.has("ConfigMap/c", "data.v", `"a"`)
 }

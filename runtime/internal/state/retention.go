@@ -63,7 +63,8 @@ func RetentionOf(body map[string]any) Retention {
 	return ""
 }
 
-func retention(o *object.Object, record Record) Retention {
+// RetentionFor returns the reason to keep an object that the tree declares.
+func RetentionFor(o *object.Object, record Record) Retention {
 	generated := len(record.Generated) > 0
 	for _, recipe := range o.Late {
 		generated = generated || generates(recipe)
