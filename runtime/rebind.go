@@ -33,7 +33,11 @@ func recordBindings(inventory *state.Inventory, set *object.Set, options Options
 	inPass := func(need object.Need) bool {
 		return len(options.Apps) == 0 || slices.Contains(options.Apps, need.Instance)
 	}
-	moves := movesOf(inventory, set, options)
+	// A move's old place is forgotten by the pass that makes the move, and by no other.
+	settled := map[rebind.Binding]bool{}
+	for _, move := range rebind.Check(inventory.Summary().Stateful, rebind.Bindings(set)) {
+		settled[move.From] = inPass(move.To.Need)
+	}
 	inventory.UpdateSummary(func(summary *state.Summary) {
 		bound := map[object.Need]object.Provider{}
 		maps.Copy(bound, summary.Bound)
@@ -45,7 +49,10 @@ func recordBindings(inventory *state.Inventory, set *object.Set, options Options
 		}
 
 		stateful := slices.DeleteFunc(slices.Clone(summary.Stateful), func(b rebind.Binding) bool {
-			return inPass(b.Need) || slices.ContainsFunc(moves, func(move rebind.Move) bool { return move.From == b })
+			if made, moves := settled[b]; moves {
+				return made
+			}
+			return inPass(b.Need)
 		})
 		stateful = append(stateful, slices.DeleteFunc(rebind.Bindings(set), func(b rebind.Binding) bool { return !inPass(b.Need) })...)
 		slices.SortFunc(stateful, func(a, b rebind.Binding) int { return a.Need.Compare(b.Need) })

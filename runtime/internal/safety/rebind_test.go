@@ -11,7 +11,7 @@ import (
 func TestARebindWantsItsFlag(t *testing.T) {
 	w := newWorld(t)
 	tree := func(app string) *object.Set {
-		set := w.set(w.object(app, claimText(w.ns, app+"-data")), w.configMap("other", "other"))
+		set := w.set(w.object(app, claimText(w.ns, app+"-data")), w.configMap("other", "other"), w.configMap("wiki", "wiki"))
 		set.Bindings = []object.Binding{{
 			Need: instance(app).Need("volume", "data"), Contract: "volume", Provider: object.Provider{Contract: "volume", Impl: "pvc"},
 			ObjectName: app + "-data", Facts: map[string]any{"claim": app + "-data"}, Stateful: true,
@@ -29,8 +29,9 @@ func TestARebindWantsItsFlag(t *testing.T) {
 	must(t, err)
 	says(t, plan.Rebinds, "wiki-data is left behind", `name: "wiki"`)
 
-	// Applying another instance is no reason to refuse, or to forget.
+	// Applying another instance is no reason to refuse, or to forget, even if it is the one that had the need.
 	must(t, apply(after, runtime.Options{Apps: []object.Instance{instance("other")}}))
+	must(t, apply(after, runtime.Options{Apps: []object.Instance{instance("wiki")}}))
 	writes := w.wire.writesOf(func() {
 		says(t, apply(after, runtime.Options{}), "wiki-data", "--allow-rebind")
 		says(t, apply(after, runtime.Options{Apps: []object.Instance{instance("docs")}}), "--allow-rebind")
