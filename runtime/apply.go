@@ -76,7 +76,7 @@ func (e *Engine) Apply(ctx context.Context, set *object.Set, options Options) (*
 		return result, errors.Join(failure, err)
 	}
 	result.Warnings = append(result.Warnings, r.clearHooks(ctx)...)
-	report, err := e.applyPrune(held, set, inventory, p.options, plan.Prune, unfinished, p.emit)
+	report, err := e.applyPrune(held, set, inventory, p.options, plan.Prune, unfinished, p.untried(), p.emit)
 	result.Prune = cmp.Or(report, plan.Prune)
 	return result, errors.Join(failure, err)
 }
@@ -86,7 +86,7 @@ func (p *pass) writeAhead(ctx context.Context) error {
 	for _, s := range p.steps {
 		owned := kube.Owner(s.live) == p.set.Cluster.Name
 		switch {
-		case s.borrowed, s.refusal != nil && !s.recorded && !owned:
+		case s.borrowed, p.overtaken(s), s.refusal != nil && !s.recorded && !owned:
 			continue
 		case s.refusal == nil && s.action == ActionCreate:
 			p.inventory.Declare(s.Object, "")
@@ -105,6 +105,13 @@ func (p *pass) writeAhead(ctx context.Context) error {
 	recordBindings(p.inventory, p.set.Set, p.options)
 	p.beginRollout()
 	return p.inventory.Save(ctx)
+}
+
+// overtaken reports whether a pass that runs beside this one has recorded the
+// object since this one looked, and so knows better.
+func (p *pass) overtaken(s *step) bool {
+	record, _ := p.inventory.Get(s.Ref)
+	return record.Live != s.record.Live
 }
 
 // remember records that the live object is as the step wants it.
@@ -147,6 +154,15 @@ func (p *pass) result(plan *Plan) (result *Result, unfinished []object.Ref, err 
 		err = fmt.Errorf("%s is blocked: %s", blocked[0], p.byRef[blocked[0]].message)
 	}
 	return result, unfinished, err
+}
+
+// untried says why nothing may be pruned yet, if part of the revision has not
+// had its turn. That part may be what takes a candidate's place.
+func (p *pass) untried() (reason string) {
+	if i := slices.IndexFunc(p.steps, func(s *step) bool { return s.untried && s.changes() }); i >= 0 {
+		return fmt.Sprintf("held back, since the revision has yet to reach %s; `podc prune --confirm` goes on regardless", p.steps[i].Ref)
+	}
+	return ""
 }
 
 // summarize notes a revision once all of it has been applied.

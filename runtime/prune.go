@@ -1,6 +1,7 @@
 package runtime
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -106,9 +107,9 @@ func (e *Engine) planPrune(ctx context.Context, set *object.Set, inventory *stat
 }
 
 // applyPrune ends an Apply, of which the unfinished objects failed or are
-// blocked. It saves the inventory.
+// blocked. Untried, unless it is empty, holds back every candidate. It saves the inventory.
 func (e *Engine) applyPrune(held *lease.Hold, set *object.Set, inventory *state.Inventory, options Options,
-	planned *PruneReport, unfinished []object.Ref, emit func(Event),
+	planned *PruneReport, unfinished []object.Ref, untried string, emit func(Event),
 ) (*PruneReport, error) {
 	failed := settle(set, inventory, options, unfinished)
 	s := e.applySweep(set, inventory, options)
@@ -116,6 +117,9 @@ func (e *Engine) applyPrune(held *lease.Hold, set *object.Set, inventory *state.
 	if len(options.Apps) == 0 {
 		s.setClocks()
 		s.request.Held = prune.HeldBy(failed, s.request.Records, s.request.Desired)
+		for _, record := range s.request.Targets {
+			s.request.Held[record.Ref] = cmp.Or(s.request.Held[record.Ref], untried)
+		}
 	}
 	if options.Saved != nil {
 		s.holdUnplanned(planned)

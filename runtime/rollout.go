@@ -134,7 +134,7 @@ func (r *run) prove(ctx context.Context, index int, steps []*step) *outcome {
 	stage, rollout := r.set.Policy.Stages[index], r.inventory.Summary().Rollout
 	passed := r.stageIndex(rollout.Stage) > index
 	blocked := func(excused bool, format string, args ...any) *outcome {
-		return &outcome{phase: PhaseBlocked, excused: excused, message: fmt.Sprintf("it waits for stage %s, ", stage.Name) + fmt.Sprintf(format, args...)}
+		return &outcome{phase: PhaseBlocked, excused: excused, untried: true, message: fmt.Sprintf("it waits for stage %s, ", stage.Name) + fmt.Sprintf(format, args...)}
 	}
 	// A soak counts only while the stage is healthy, and a write starts it again.
 	restart := func() {

@@ -96,3 +96,38 @@ func TestStageSoaksOnlyForWhatItHasNotProven(t *testing.T) {
 	s.phases(s.apply(withRest("a", "b"), noWait), "rest:applied db:applied canary:applied")
 	s.phases(s.apply(withRest("a", "c"), noWait), "rest:applied db:applied canary:applied")
 }
+
+func TestNothingIsPrunedUntilTheWholeRevisionIsTried(t *testing.T) {
+	s := newSite(t)
+	clock, on := s.fakeClock(), &object.Prune{Mode: object.PruneOn}
+	s.apply(s.set(configMapYAML("old", "annotations: {app: old}", "")))
+	s.says(asJSON(s.apply(s.staged("a"), runtime.Options{NoWait: true, Prune: on}).Prune), "has yet to reach ConfigMap/$NS/rest")
+	clock.Step(time.Hour)
+	s.apply(s.staged("a"), runtime.Options{Prune: on, Hold: func(c runtime.Change) string {
+		return map[string]string{"rest": "it awaits approval"}[c.Ref.Name]
+	}})
+	if s.live("ConfigMap/old") == nil {
+		t.Fatal("the old instance went before the new one came")
+	}
+	if s.apply(s.staged("a"), runtime.Options{Prune: on}); s.live("ConfigMap/old") != nil {
+		t.Error("the old instance stayed")
+	}
+}
+
+func TestMendDuringASoakStaysRecorded(t *testing.T) {
+	s := newSite(t)
+	clock, steady := s.fakeClock(), s.set(configMapYAML("steady", "annotations: {app: steady}", "a: b"))
+	s.apply(steady)
+	set := s.staged("a")
+	set.Objects = append(set.Objects, steady.Objects...)
+	done := s.inBackground(t.Context(), clock, set)
+	s.Delete(t, s.ref("ConfigMap/steady"))
+	s.apply(set, runtime.Options{Apps: []object.Instance{instance("steady")}})
+	clock.Step(time.Hour)
+	if err := <-done; err != nil {
+		t.Fatal(err)
+	}
+	if result := s.apply(s.staged("a"), runtime.Options{Prune: &object.Prune{Mode: object.PruneOn}}); s.live("ConfigMap/steady") != nil {
+		t.Errorf("the object that was made anew is not pruned: %s", asJSON(result.Prune))
+	}
+}

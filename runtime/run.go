@@ -66,6 +66,8 @@ type outcome struct {
 	message string
 	// excused says that being blocked is what was asked for, and so is no error.
 	excused bool
+	// untried says that it was held, or that its stage never began.
+	untried bool
 	// root is the step whose trouble blocks this one.
 	root *step
 }

@@ -47,7 +47,7 @@ func (r *run) write(ctx context.Context, s *step) (end outcome, ok bool) {
 			sleep(ctx, pause)
 			continue
 		case s.action == ActionUnchanged && !s.reclaim:
-			if s.live != nil && !s.borrowed && !s.skipped && !kube.Terminating(s.live) {
+			if s.live != nil && !s.borrowed && !s.skipped && !kube.Terminating(s.live) && !r.overtaken(s) {
 				r.remember(s)
 			}
 			// The write took effect, and only its reply was lost.
@@ -61,7 +61,7 @@ func (r *run) write(ctx context.Context, s *step) (end outcome, ok bool) {
 			return failed("it has changed since the plan was saved: %s", planAgain), false
 		default:
 			if reason := r.hold(s); reason != "" {
-				return outcome{phase: PhaseBlocked, message: reason, excused: true}, false
+				return outcome{phase: PhaseBlocked, message: reason, excused: true, untried: true}, false
 			}
 			if err = r.act(ctx, s); err == nil {
 				return outcome{}, true
