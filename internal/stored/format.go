@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"compress/gzip"
 	"context"
+	"crypto/rand"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -43,9 +44,12 @@ func partsOf(head *corev1.Secret) (names []string) {
 	return names
 }
 
+// pack never gives the same bytes twice. Parts are named by their checksum, and
+// a writer that deletes the old ones must not hit those of an equal document.
 func pack(text []byte) []byte {
 	var packed bytes.Buffer
 	zip, _ := gzip.NewWriterLevel(&packed, gzip.BestSpeed)
+	zip.Comment = rand.Text()
 	_, _ = zip.Write(text)
 	_ = zip.Close()
 	return packed.Bytes()

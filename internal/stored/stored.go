@@ -65,7 +65,6 @@ func (d Document[T]) read(ctx context.Context) (value T, head *corev1.Secret, er
 // Change calls change with the document, again if another writer comes between,
 // and stores the outcome. An error from change stores nothing.
 func (d Document[T]) Change(ctx context.Context, change func(*T) error) error {
-	overtaken := func(err error) bool { return apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) }
 	return retry.OnError(wait.Backoff{Steps: 12, Duration: 5 * time.Millisecond, Factor: 1.5, Jitter: 1}, overtaken, func() error {
 		value, head, err := d.read(ctx)
 		if err != nil {
@@ -88,6 +87,9 @@ func (d Document[T]) Change(ctx context.Context, change func(*T) error) error {
 
 func (d Document[T]) write(ctx context.Context, old *corev1.Secret, packed []byte) error {
 	chunks, sum := slices.Collect(slices.Chunk(packed, partSize)), Checksum(packed)
+	if len(chunks)-1 > maxParts {
+		return fmt.Errorf("the document would take more than %d Secrets", maxParts)
+	}
 	head := d.secret(d.Name, chunks[0])
 	head.Annotations = map[string]string{annotationFormat: strconv.Itoa(d.Format), annotationSum: sum, annotationParts: strconv.Itoa(len(chunks) - 1)}
 	for i, name := range partsOf(head) {
@@ -95,19 +97,32 @@ func (d Document[T]) write(ctx context.Context, old *corev1.Secret, packed []byt
 			return err
 		}
 	}
+	var err error
 	if old == nil {
-		_, err := d.secrets().Create(ctx, head, metav1.CreateOptions{})
-		return err
+		_, err = d.secrets().Create(ctx, head, metav1.CreateOptions{})
+	} else {
+		head.ResourceVersion = old.ResourceVersion
+		_, err = d.secrets().Update(ctx, head, metav1.UpdateOptions{})
 	}
-	head.ResourceVersion = old.ResourceVersion
-	if _, err := d.secrets().Update(ctx, head, metav1.UpdateOptions{}); err != nil {
-		return err
+	switch {
+	case err == nil && old != nil:
+		d.dropParts(ctx, old)
+	case overtaken(err) && len(chunks) > 1:
+		// A request that was sent twice is overtaken by itself.
+		if now, err := d.secrets().Get(ctx, d.Name, metav1.GetOptions{}); err == nil && now.Annotations[annotationSum] != sum {
+			d.dropParts(ctx, head)
+		}
 	}
-	for _, name := range partsOf(old) {
+	return err
+}
+
+func overtaken(err error) bool { return apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) }
+
+func (d Document[T]) dropParts(ctx context.Context, head *corev1.Secret) {
+	for _, name := range partsOf(head) {
 		// A part that is left behind only takes room.
 		_ = d.secrets().Delete(ctx, name, metav1.DeleteOptions{})
 	}
-	return nil
 }
 
 // Watch tells seen of the document, first as it is and then at each change, one

@@ -3,6 +3,7 @@ package stored
 import (
 	"crypto/rand"
 	"encoding/hex"
+	"errors"
 	"slices"
 	"strings"
 	"sync"
@@ -95,3 +96,30 @@ func TestUnusableDocumentsAreLeftAlone(t *testing.T) {
 		}
 	}
 }
+
+func TestALargeDocumentSurvivesBeingWrittenAgainAndOvertaken(t *testing.T) {
+	c, d := document(t)
+	noise := make([]byte, 1<<20)
+	_, _ = rand.Read(noise)
+	// The name does not read back, so the same value always looks like a change.
+	type lossy struct {
+		Name  writeOnly
+		Noise []byte
+	}
+	large := Document[lossy]{Core: d.Core, Namespace: d.Namespace, Name: d.Name, Owner: d.Owner, Format: 1}
+	put := func(value *lossy) error { *value = lossy{"name", noise}; return nil }
+	between := sync.OnceValue(func() error { return large.Change(t.Context(), put) })
+	if err := large.Change(t.Context(), func(value *lossy) error { return errors.Join(between(), put(value)) }); err != nil {
+		t.Fatal(err)
+	}
+	if got, err := large.Read(t.Context()); err != nil || !slices.Equal(got.Noise, noise) {
+		t.Fatal("the document does not read back", err)
+	}
+	if got := len(c.List(t, "Secret", d.Namespace)); got != 2 {
+		t.Errorf("it takes %d Secrets, want 2", got)
+	}
+}
+
+type writeOnly string
+
+func (*writeOnly) UnmarshalJSON([]byte) error { return nil }
