@@ -117,3 +117,13 @@ func TestEveryEndedPassIsWhole(t *testing.T) {
 		}
 	})
 }
+
+func TestABlockedStepDoesNotQuoteAnotherObjectsTrouble(t *testing.T) {
+	const waits = "it waits for stage first, in which Deployment.apps/bank/web is not ready"
+	blocked := eventOf(runtime.EventDone, 0, runtime.PhaseBlocked)
+	blocked.Message = waits + ": cannot pull registry.example/ledger:1"
+	var s step
+	if s.observe(blocked, false); s.Note != waits {
+		t.Errorf("the note is %q", s.Note)
+	}
+}

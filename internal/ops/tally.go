@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"podc.dev/podc/object"
@@ -94,6 +95,10 @@ func (s *step) observe(e runtime.Event, refused bool) {
 		s.State, s.Note, s.written = Executing, e.Message, s.written || e.Type == runtime.EventWritten
 	case e.Phase == runtime.PhaseBlocked:
 		s.State, s.Note, s.blocked = Queued, e.Message, true
+		// Why another object is not ready is that object's to tell, since it may be in another namespace.
+		if strings.HasPrefix(e.Message, "it waits for ") {
+			s.Note, _, _ = strings.Cut(e.Message, ": ")
+		}
 	case e.Phase == runtime.PhaseApplied && e.Action == runtime.ActionDelete:
 		s.Note = "it waits for the object to be gone"
 	case e.Phase != runtime.PhaseFailed:
