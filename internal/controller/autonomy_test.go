@@ -155,3 +155,22 @@ func TestPruningWaitsOutTheGrace(t *testing.T) {
 	clock.Step(time.Hour)
 	s.becomes("old", "")
 }
+
+func TestAnApprovalIsSpentByItsWrite(t *testing.T) {
+	s := newScene(t)
+	s.commit(level("observe") + s.app("a", "1") + s.app("b", "1"))
+	r := s.start(nil)
+	s.approve(s.waits("applying a change"))
+	s.becomes("b", "1")
+	r.settles()
+
+	// The pass waits for b, and meanwhile someone undoes its change to a.
+	r.push(level("observe") + s.app("a", "2") + s.app("b", "2", slow))
+	s.approve(s.waits("applying a change"))
+	s.becomes("a", "2")
+	s.becomes("b", "2")
+	s.meddle("a")
+	s.release("b", "2")
+	s.waits("mending drift")
+	s.holds("a", "meddled")
+}

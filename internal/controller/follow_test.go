@@ -16,6 +16,7 @@ import (
 	"podc.dev/podc/internal/data"
 	"podc.dev/podc/internal/ops"
 	"podc.dev/podc/internal/testenv"
+	"podc.dev/podc/runtime"
 )
 
 func TestEachForgesWebhookBringsACommit(t *testing.T) {
@@ -196,4 +197,30 @@ func TestSyncGivesAnOperationToPoll(t *testing.T) {
 	ends(ops.Error, "suspended")
 	s.commit("{")
 	ends(ops.Error, "error[syntax]")
+}
+
+func TestASetThatCannotBeStoredIsReported(t *testing.T) {
+	s := newScene(t)
+	s.commit(s.app("a", "1"))
+	r := s.start(nil)
+	r.settles()
+	good := r.lastGood("")
+	s.Patch(t, "Secret/"+good.Namespace+"/"+good.Name, "data: {part: AAAA}")
+	s.commit(s.app("a", "2"))
+	r.loop.notify(key{kind: workSource})
+	s.reports("the damage", func(o control.Overview) bool { return strings.Contains(o.SourceError, "is damaged") })
+	s.holds("a", "1")
+	s.Delete(t, "Secret/"+good.Namespace+"/"+good.Name)
+	s.becomes("a", "2")
+}
+
+func TestATreeForAnotherContextIsNotLoaded(t *testing.T) {
+	dir := t.TempDir()
+	if err := os.WriteFile(filepath.Join(dir, "cluster.cue"), []byte(`cluster: {name: "home", context: "production"}`), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	l := must(newLoader(Options{Source: dir, Cluster: runtime.Config{Context: "staging"}}, nil))(t)
+	if _, err := l.load(t.Context()); err == nil || !strings.Contains(err.Error(), `only for the context "production"`) {
+		t.Errorf("got %v", err)
+	}
 }

@@ -20,6 +20,8 @@ type loader struct {
 	name, path string
 	vars       map[string]string
 	program    string
+	// context is the kubeconfig's, or empty where there is none.
+	context string
 
 	version string
 	tree    *tree
@@ -30,7 +32,7 @@ type loader struct {
 type mistakes struct{ error }
 
 func newLoader(options Options, credentials feed.Credentials) (loader, error) {
-	l := loader{name: options.Source, path: filepath.Clean(options.Path), vars: options.Vars, program: options.Program}
+	l := loader{name: options.Source, path: filepath.Clean(options.Path), vars: options.Vars, program: options.Program, context: options.Cluster.Context}
 	if !filepath.IsLocal(l.path) {
 		return l, fmt.Errorf("the path %q leads out of the source", options.Path)
 	}
@@ -68,6 +70,10 @@ func (l *loader) compile(ctx context.Context, snapshot feed.Snapshot) (*tree, er
 	}
 	hard := func(v object.Violation) bool { return v.Level == object.GateHard }
 	if result.Set != nil && !slices.ContainsFunc(result.Set.Policy.Violations, hard) {
+		// The engine refuses this too, but by then the set would be stored in the wrong cluster.
+		if want := result.Set.Cluster.Context; want != "" && l.context != "" && want != l.context {
+			return nil, mistakes{fmt.Errorf("cluster.context says that it is only for the context %q, and the current one is %q", want, l.context)}
+		}
 		return &tree{Result: result, commit: snapshot.Commit}, nil
 	}
 	err = errors.New(project.Mistakes(result.Diagnostics))

@@ -54,8 +54,12 @@ func (c *Controller) refresh(ctx context.Context) outcome {
 		}
 	}
 	if err != nil || next == nil {
+		broken, err = errors.Join(broken, err), nil
 		if current == nil && c.Show != nil {
-			c.Show(nil, runtime.Update{Err: errors.Join(broken, err)})
+			c.Show(nil, runtime.Update{Err: broken})
+		}
+		if term != nil {
+			err = c.reportSource(term.ctx, site, current, broken)
 		}
 		return outcome{err: errors.Join(broken, err)}
 	}
@@ -65,12 +69,13 @@ func (c *Controller) refresh(ctx context.Context) outcome {
 		}
 		defer c.join(ctx, site)
 	}
+	storedIn := term
 	if term != nil && (next != current || !primed) {
 		if err := c.keep(term.ctx, next); err != nil {
-			next, broken, term = current, err, nil
+			next, broken, storedIn = current, fmt.Errorf("%s cannot be stored as the last good one, so it is not applied: %w", describe(next.commit), err), nil
 		}
 	}
-	c.adopt(ctx, next, term)
+	c.adopt(ctx, next, storedIn)
 	if term != nil {
 		err = errors.Join(c.reportSource(term.ctx, site, next, broken), c.admit(term.ctx, site, next, syncs, broken))
 	}

@@ -85,6 +85,7 @@ func (r *revision) run(approval *control.Approval, requests []string) error {
 	}
 	if result != nil {
 		r.note(result)
+		r.mandate.spend(result)
 	}
 	if s.ctx.Err() == nil && (held.Load() || r.mandate.grant != nil) {
 		return errors.Join(err, r.review(nil))
@@ -127,6 +128,16 @@ func (r *revision) review(approval *control.Approval) error {
 		}
 		return nil
 	})
+}
+
+// spend takes what was written out of the grant. An object that needs the same
+// action again, having drifted or failed since, is part of another plan.
+func (m *mandate) spend(result *runtime.Result) {
+	for _, o := range result.Results {
+		if m.grant != nil && len(o.Actions) > 0 {
+			delete(m.grant.Changes, o.Ref)
+		}
+	}
 }
 
 // remainder returns the part of the grant that a plan still has to do, or nil.
