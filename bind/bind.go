@@ -13,6 +13,7 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"sync/atomic"
 
 	"podc.dev/podc/diag"
 	"podc.dev/podc/internal/model"
@@ -42,6 +43,10 @@ type resolver struct {
 	// tracing makes each pending value name what it waits for.
 	tracing  bool
 	problems diag.List
+
+	// memory is where a cache holds the last run, and last has that run's instances if their passes may serve.
+	memory *atomic.Pointer[resolver]
+	last   map[object.Instance]*instance
 }
 
 // Resolve loads a tree and binds its needs. Mistakes in the tree come back as the
@@ -50,6 +55,8 @@ type resolver struct {
 // It returns as soon as ctx ends, or evaluation is past its limit of time or
 // memory. CUE cannot be interrupted, so that evaluation may go on in the
 // background: a program that must outlive any input calls this in a child process.
+//
+// Calls that share a cache must be given builtins that answer alike.
 func Resolve(ctx context.Context, options lang.Options, builtins Builtins) (*Result, error) {
 	tree, err := lang.Load(ctx, options, slices.Collect(maps.Keys(builtins.Providers))...)
 	if err != nil {
@@ -58,6 +65,7 @@ func Resolve(ctx context.Context, options lang.Options, builtins Builtins) (*Res
 	r := &resolver{
 		Result:   &Result{Tree: tree, byAddress: make(map[object.Instance]*Instance, len(tree.Instances))},
 		builtins: builtins, declared: make(map[object.Instance]*instance, len(tree.Instances)), undeclared: map[object.Provider]bool{},
+		memory: lastRun(options, tree),
 	}
 	for _, declaration := range tree.Instances {
 		in := &instance{r: r, declaration: declaration}
@@ -70,6 +78,7 @@ func Resolve(ctx context.Context, options lang.Options, builtins Builtins) (*Res
 	case runaway != nil:
 		return &Result{Tree: tree, Policy: object.DefaultPolicy(), Diagnostics: slices.Concat(tree.Diagnostics, runaway).Sorted()}, nil
 	}
+	r.keep()
 	return r.Result, nil
 }
 
@@ -83,6 +92,7 @@ func (r *resolver) run(ctx context.Context, watch *model.Watch) error {
 	r.markTwins()
 	r.readBindings()
 	r.readPolicy()
+	r.recall()
 	if err := r.settle(ctx); err != nil {
 		return err
 	}

@@ -98,6 +98,7 @@ func (n *need) choose() {
 		}
 		return
 	}
+	n.pass.basis.noteChoice(n.pass.r, c)
 	n.ChosenBy, n.ChosenAt = c.by, c.at
 	pending := c.pending
 	n.Candidates = make([]object.Candidate, 0, len(c.entries))

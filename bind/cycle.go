@@ -51,7 +51,9 @@ func (in *instance) findPending() {
 	if in.solved == nil || in.module == nil {
 		return
 	}
-	in.known = model.Known(in.app)
+	if in.known = model.Known(in.app); in.solved.allKnown {
+		return
+	}
 	in.results(func(_ []string, value any) {
 		if !in.stuck && !model.Known(value) {
 			in.known = false
@@ -62,6 +64,7 @@ func (in *instance) findPending() {
 			})
 		}
 	})
+	in.solved.allKnown = in.known
 }
 
 func (r *resolver) traceCycles(ctx context.Context) error {

@@ -33,11 +33,17 @@ func (in *instance) finish() {
 		}
 	})
 	slices.SortFunc(in.Needs, func(a, b *Need) int { return a.Need.Compare(b.Need) })
-	in.refuseReferences(&problems)
+	var references, encoded []lang.Problem
+	if !p.vetted {
+		in.refuseReferences(&references)
+		encoded = in.encodedSecrets()
+		p.vetted = references == nil && encoded == nil
+	}
+	problems = append(problems, references...)
 	if len(in.Needs)+len(in.Objects)+len(in.Charts)+len(in.Manifests) > 0 {
 		problems = append(problems, in.checkNames()...)
 	}
-	in.placeAll(append(problems, in.encodedSecrets()...))
+	in.placeAll(append(problems, encoded...))
 	in.earlier = earlier
 	for _, m := range mistakes {
 		in.problems = append(in.problems, m())

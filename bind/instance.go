@@ -31,6 +31,8 @@ type instance struct {
 	solved *pass
 	offer  *offer
 	meter  model.Meter
+	// passes holds those that the next run may take over.
+	passes []*pass
 	// known says that no value is pending, and stuck that one is, and not because of a mistake.
 	known, stuck bool
 	// earlier holds mistakes of rounds before the last, in case what they left hides them in that one.

@@ -111,6 +111,7 @@ func (b *binder) entry(key string, value any) any {
 		name, nameAt = other, []string{key, "contract"}
 	}
 	contract, problems := b.r.Tree.Contract(name)
+	b.basis.noteContract(contract)
 	switch {
 	case problems != nil && contract == nil:
 		for _, d := range problems {

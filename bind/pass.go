@@ -19,6 +19,10 @@ type pass struct {
 	consulted []*instance
 	// links says, while tracing, what each pending value waits for.
 	links map[string]link
+	// basis is set if the pass may be kept for the next run.
+	basis *basis
+	// allKnown and vetted spare that run a search of the same values: for pending ones, and for references and encoded secrets.
+	allKnown, vetted bool
 }
 
 // group is the needs of an instance or of a fulfilment, once they have settled.
@@ -37,7 +41,17 @@ func (in *instance) solve() {
 	if in.module == nil {
 		return
 	}
+	if in.solved = in.reuse(); in.solved == nil {
+		in.solved = in.workOut()
+	}
+	in.solved.keep()
+}
+
+func (in *instance) workOut() *pass {
 	p := &pass{instance: in, body: in.first}
+	if in.r.memory != nil && !in.r.tracing {
+		p.basis = &basis{module: in.module}
+	}
 	bodyProblems, bodyView := in.firstProblems, any(waiting())
 	var declared map[string]any
 	var optionMistakes []mistake
@@ -46,6 +60,7 @@ func (in *instance) solve() {
 		if changed {
 			p.body, bodyProblems = in.declaration.Eval(in.app, view)
 			bodyView = view
+			p.basis.noteBody(view, p.body)
 		}
 		if changed || p.options == nil {
 			declared, optionMistakes = p.readBody()
@@ -62,7 +77,7 @@ func (in *instance) solve() {
 		needs, _ := model.Lookup(output, "needs")
 		return needs, mistakes
 	})
-	in.solved = p
+	return p
 }
 
 // readBody checks the options, and returns the needs that the instance declares.

@@ -8,7 +8,7 @@ import (
 	"testing"
 )
 
-var seeds = flag.Int("seeds", 40, "how many random cluster files to try")
+var seeds = flag.Int("seeds", 40, "how many random cluster files, or edits, to try")
 
 // randomValue writes mostly what is read off the syntax with no evaluator, mistakes included.
 func randomValue(r *rand.Rand, depth int) string {

@@ -9,6 +9,7 @@ import (
 	"podc.dev/podc/diag"
 	"podc.dev/podc/internal/data"
 	"podc.dev/podc/object"
+	"podc.dev/podc/schema"
 )
 
 // indexObjects finds each object by its ref, and reports those that two sources make.
@@ -35,7 +36,7 @@ func (c *compiler) indexObjects() {
 				c.written[secret] = d
 			}
 			if order.IsCRD(d.Ref) && d.patches != nil {
-				c.schemas.AddCRD(d.Body)
+				c.addCRD(d.Body)
 			}
 			return false
 		})
@@ -80,9 +81,15 @@ func (c *compiler) check(a *app) {
 }
 
 func (c *compiler) checkSchema(d *draft) (valid bool) {
-	problems, known := c.schemas.Check(d.Body)
-	d.schemaless = !known
-	valid = true
+	var problems []schema.Problem
+	if old := c.fittedBefore(d); old != nil {
+		d.schemaless = old.schemaless
+	} else {
+		var known bool
+		problems, known = c.schemas.Check(d.Body)
+		d.schemaless = !known
+	}
+	d.fits, valid = len(problems) == 0, true
 	for _, p := range problems {
 		// A bad cluster name is in every object, and has a diagnostic of its own.
 		if slices.Equal(p.Path, []string{"metadata", "labels", object.LabelCluster}) && c.partial {

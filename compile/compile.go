@@ -35,7 +35,7 @@ type Options struct {
 	Fetch func(ctx context.Context, source lang.Source) (root string, problems diag.List)
 	// RenderChart renders Helm charts. Without it a chart is an error.
 	RenderChart ChartRenderer
-	// Cache, when set, keeps work from one run for the next.
+	// Cache, when set, keeps work from one run for the next. Their sets then share the bodies of objects.
 	Cache *lang.Cache
 	// Plain turns off every shortcut of evaluation. The result is the same.
 	Plain bool
@@ -61,9 +61,11 @@ func Compile(ctx context.Context, options Options) (*Result, error) {
 	for _, instance := range bound.Instances {
 		c.apps = append(c.apps, &app{Instance: instance})
 	}
+	c.recall(options)
 	if err := parallel.Guard(func() error { return c.run(ctx) }); err != nil {
 		return nil, err
 	}
+	c.keep()
 	result := &Result{Diagnostics: c.diagnostics(), Bound: bound, secrets: c.secretValues()}
 	if !slices.ContainsFunc(result.Diagnostics, func(d diag.Diagnostic) bool { return d.Severity == diag.Error && d.Code != diag.Gate }) {
 		result.Set = c.set
@@ -95,6 +97,8 @@ type compiler struct {
 	ciphertexts, conditions sync.Map
 	// problems holds those of no one app.
 	problems diag.List
+
+	history
 }
 
 func (c *compiler) run(ctx context.Context) error {
@@ -120,6 +124,7 @@ func (c *compiler) run(ctx context.Context) error {
 		each(c.gather),
 		func() error { return c.renderCharts(ctx) },
 		once(c.addCRDs),
+		once(c.compareBeforePlacing),
 		each(c.place),
 		once(c.findExclusiveClaims),
 		each(c.expandRuntimes),
@@ -127,6 +132,7 @@ func (c *compiler) run(ctx context.Context) error {
 		each(c.finish),
 		once(c.indexObjects),
 		each(c.numberPorts),
+		once(c.compareBeforeChecking),
 		each(c.check),
 		once(c.warnOfUnknownKinds),
 		once(c.assemble),

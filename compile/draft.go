@@ -22,6 +22,9 @@ type app struct {
 	faults     []fault
 	links      []object.Link
 	violations []object.Violation
+	// gathered and expansions are kept for the next run.
+	gathered   []*draft
+	expansions []expansion
 }
 
 // draft is an object, and the way back to what wrote it.
@@ -38,13 +41,18 @@ type draft struct {
 	runtime  *workload.Request
 	template string
 
+	// written is the body as a module gave it, which must not change.
+	written map[string]any
+	// finished says that the body is an earlier run's, which must not change either.
+	finished bool
+
 	// named says that its name is a default.
 	named   bool
 	patches []*bind.Patch
 	// invalid says that it has an error, which others would only follow from.
 	invalid bool
-	// schemaless says that no schema could check it.
-	schemaless bool
+	// schemaless says that no schema could check it, and fits that the check found no problem.
+	schemaless, fits bool
 }
 
 // fault is a diagnostic whose message may lack the object that it is about.
@@ -84,6 +92,13 @@ func (d *draft) report(diagnostic diag.Diagnostic) {
 func (d *draft) fail(p shape.Problem) {
 	d.invalid = true
 	d.report(p.Diagnostic(d.locate(p.OnKey, p.Path...), dotted.Field(p.Path...)))
+}
+
+func (d *draft) defaultName() string {
+	if d.need != nil {
+		return d.need.Consumer.ObjectName
+	}
+	return d.app.Name
 }
 
 // describe says what made the object.

@@ -79,6 +79,7 @@ func (c *compiler) readSchemas() error {
 	for _, f := range files {
 		c.problems = append(c.problems, f.problems...)
 		for _, document := range f.objects {
+			c.noteSchema(document.Body)
 			// An operator's release file is often saved whole, with more than its CRDs.
 			if err := c.schemas.AddDocument(document.Body); err != nil && (len(f.objects) == 1 || document.Body["kind"] == "CustomResourceDefinition") {
 				c.problems = append(c.problems, diag.Warningf(diag.InvalidObject, document.Range, "%v", err).

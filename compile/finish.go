@@ -20,7 +20,9 @@ import (
 // finish gives an app's objects their last form: labelled, patched, and with late values taken out.
 func (c *compiler) finish(a *app) {
 	for _, d := range a.drafts {
-		c.label(d)
+		if !d.finished {
+			c.label(d)
+		}
 	}
 	for i := range a.Patches {
 		c.patch(a, &a.Patches[i])
@@ -28,12 +30,14 @@ func (c *compiler) finish(a *app) {
 	// Boxed once, since every object holds them.
 	var cluster, address any = c.set.Cluster.Name, a.Instance.Instance.String()
 	for _, d := range a.drafts {
+		if d.Stateful = d.need != nil && d.need.Stateful; d.finished {
+			continue
+		}
 		if d.Ref.Kind == "Secret" && d.Ref.Group == "" {
 			c.takeLateValues(d)
 		}
 		data.Ensure(d.Body, "metadata", "labels")[object.LabelCluster] = cluster
 		data.Ensure(d.Body, "metadata", "annotations")[object.AnnotationApp] = address
-		d.Stateful = d.need != nil && d.need.Stateful
 	}
 }
 

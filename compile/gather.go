@@ -29,7 +29,8 @@ func (c *compiler) gather(a *app) {
 			return
 		}
 		for _, key := range slices.Sorted(maps.Keys(objects)) {
-			a.add(data.CloneMap(objects[key]), object.FromModule, need).key = key
+			d := a.add(objects[key], object.FromModule, need)
+			d.key, d.written = key, objects[key]
 		}
 	}
 	collect(a.Objects, nil)
@@ -54,15 +55,21 @@ func (c *compiler) addCRDs() {
 	for _, a := range c.apps {
 		for _, d := range a.drafts {
 			if order.IsCRD(object.Ref{Group: "apiextensions.k8s.io", Kind: data.String(d.Body, "kind")}) {
-				c.schemas.AddCRD(d.Body)
+				c.addCRD(d.Body)
 			}
 		}
 	}
 }
 
+func (c *compiler) addCRD(body map[string]any) {
+	c.schemas.AddCRD(body)
+	c.noteSchema(body)
+}
+
 // place gives objects their default names and namespaces, and drops those that are no objects.
 func (c *compiler) place(a *app) {
-	a.drafts = slices.DeleteFunc(a.drafts, func(d *draft) bool { return !c.identify(d) })
+	c.takeBodies(a)
+	a.drafts = slices.DeleteFunc(a.drafts, func(d *draft) bool { return !d.finished && !c.identify(d) })
 }
 
 // identify completes an object's name and namespace, and reports whether it then has a ref.
@@ -90,10 +97,7 @@ func (c *compiler) identify(d *draft) bool {
 
 	fields := data.Ensure(d.Body, "metadata")
 	if name == "" {
-		fields["name"], d.named = d.app.Name, true
-		if d.need != nil {
-			fields["name"] = d.need.Consumer.ObjectName
-		}
+		fields["name"], d.named = d.defaultName(), true
 	}
 	namespaced, known := c.schemas.Namespaced(apiVersion, kind)
 	if !known {
@@ -153,7 +157,7 @@ func (c *compiler) expandRuntimes(a *app) {
 				return waits || holdsReference(value)
 			})
 		}
-		expanded := workload.Expand(*request)
+		expanded, reused := c.expand(a, request)
 		for _, p := range expanded.Problems {
 			if a.Broken && p.Code == diag.MissingField {
 				continue
@@ -168,6 +172,7 @@ func (c *compiler) expandRuntimes(a *app) {
 		for _, body := range expanded.Objects {
 			d := a.add(body, object.FromRuntime, need)
 			d.Ref, d.runtime, d.named = object.RefOf(body), request, true
+			d.finished = reused && !finishedAnew(d.Ref)
 		}
 	}
 }

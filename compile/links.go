@@ -14,11 +14,13 @@ import (
 	"podc.dev/podc/object"
 )
 
+const gatewayGroup = "gateway.networking.k8s.io"
+
 // numberPorts gives a route's backends the numbers of the ports that they name.
 // The Gateway API takes only numbers, which a provider cannot see.
 func (c *compiler) numberPorts(a *app) {
 	for _, d := range a.drafts {
-		if d.Ref.Group != "gateway.networking.k8s.io" || d.Source != object.FromModule {
+		if d.Ref.Group != gatewayGroup || d.Source != object.FromModule {
 			continue
 		}
 		for _, l := range link.Of(d.Object) {

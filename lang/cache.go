@@ -4,17 +4,17 @@ import (
 	"maps"
 	"slices"
 	"sync"
+
+	"podc.dev/podc/internal/kept"
 )
 
 // keptRuns is for how many runs of its tree an entry stays without being used.
 const keptRuns = 8
 
-// Cache keeps work from one run for the next: parsed files, and compiled modules
-// with what they have evaluated. The zero value is ready for use, and it is safe
-// for concurrent use.
-type Cache struct {
-	trees sync.Map
-}
+// Cache keeps work from one run for the next: parsed files, compiled modules
+// with what they have evaluated, and what packages bind and compile made of each
+// instance. The zero value is ready for use, and it is safe for concurrent use.
+type Cache kept.Store
 
 // memory is what a cache holds for one tree. An entry is replaced when what it
 // was made from changes, so edits do not make it grow.
@@ -35,11 +35,12 @@ func (c *Cache) begin(dir string) *memory {
 	if c == nil {
 		return nil
 	}
-	found, _ := c.trees.LoadOrStore(dir, &memory{entries: map[string]*memo{}})
-	m := found.(*memory)
+	m := kept.Of[memory]((*kept.Store)(c), dir)
 	m.lock.Lock()
 	defer m.lock.Unlock()
-	m.run++
+	if m.run++; m.entries == nil {
+		m.entries = map[string]*memo{}
+	}
 	maps.DeleteFunc(m.entries, func(_ string, e *memo) bool { return m.run-e.used > keptRuns })
 	return m
 }

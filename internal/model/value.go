@@ -12,6 +12,7 @@ package model
 
 import (
 	"maps"
+	"reflect"
 	"slices"
 	"strconv"
 )
@@ -127,7 +128,8 @@ func Equal(a, b any) bool {
 	switch a := a.(type) {
 	case map[string]any:
 		b, ok := b.(map[string]any)
-		return ok && maps.EqualFunc(a, b, Equal)
+		// Parts are shared freely, so two structs are often one.
+		return ok && (reflect.ValueOf(a).UnsafePointer() == reflect.ValueOf(b).UnsafePointer() || maps.EqualFunc(a, b, Equal))
 	case []any:
 		b, ok := b.([]any)
 		return ok && slices.EqualFunc(a, b, Equal)

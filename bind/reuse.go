@@ -1,0 +1,211 @@
+package bind
+
+import (
+	"maps"
+	"slices"
+	"sync/atomic"
+
+	"podc.dev/podc/internal/kept"
+	"podc.dev/podc/internal/model"
+	"podc.dev/podc/lang"
+	"podc.dev/podc/object"
+)
+
+// A pass is a pure function of values: the cluster's settings, the instance's
+// names and body, its module, and the contracts and providers that it looks at.
+// With a cache each pass notes those, and the next run takes a pass over if it
+// finds them all the same. Whatever else a pass comes to read must be noted too.
+//
+// No position is taken over. The body is evaluated anew, against the views that
+// it had before, which both proves it the same and gives its new places. A pass
+// that has a mistake is never taken over, since its wording reads the whole tree.
+//
+// What is taken over is copied as far as it points to instances, so that a run
+// keeps no earlier run alive.
+
+// basis is what one pass has read, beyond the settings and its instance's names and first body.
+type basis struct {
+	module    *lang.Module
+	bodies    []bodyAt
+	contracts []*lang.Contract
+	providers []sight
+	// lacking says that it looked for a contract or a provider that is not there.
+	lacking bool
+}
+
+// bodyAt is the value of the instance's body against one view of its needs.
+type bodyAt struct {
+	view   any
+	fields map[string]any
+}
+
+// sight is all that a pass can see of a provider.
+type sight struct {
+	address   object.Instance
+	disabled  bool
+	module    *lang.Module
+	namespace string
+	app       map[string]any
+	offer     *offer
+}
+
+func (in *instance) sight() sight {
+	return sight{in.address(), in.disabled, in.module, in.Namespace, in.app, in.offer}
+}
+
+func (s sight) equal(other sight) bool {
+	if s.disabled != other.disabled || s.module != other.module || s.namespace != other.namespace || !model.Equal(s.app, other.app) {
+		return false
+	}
+	if s.offer == nil || other.offer == nil {
+		return s.offer == other.offer
+	}
+	a, b := s.offer.runtime, other.offer.runtime
+	return s.offer.equal(other.offer) && (a == b || a != nil && b != nil && a.Consumer == b.Consumer && model.Equal(a.Options, b.Options))
+}
+
+// The methods that note a read do nothing to a nil basis, which is that of a pass that is not kept.
+
+func (b *basis) noteBody(view any, body lang.Body) {
+	if b != nil {
+		b.bodies = append(b.bodies, bodyAt{view, body.Fields})
+	}
+}
+
+func (b *basis) noteContract(contract *lang.Contract) {
+	if b != nil && !slices.Contains(b.contracts, contract) {
+		b.contracts, b.lacking = append(b.contracts, contract), b.lacking || contract == nil
+	}
+}
+
+func (b *basis) noteChoice(r *resolver, c *choice) {
+	if b == nil {
+		return
+	}
+	b.lacking = b.lacking || c.pending != nil && c.pending.On == ""
+	for _, e := range c.entries {
+		in := r.declared[e.provider.Instance]
+		if in != nil && !slices.ContainsFunc(b.providers, func(s sight) bool { return s.address == in.address() }) {
+			b.providers = append(b.providers, in.sight())
+		}
+	}
+}
+
+// lastRun finds where a cache holds a tree's last run. It is nil if nothing is to be kept.
+func lastRun(options lang.Options, tree *lang.Tree) *atomic.Pointer[resolver] {
+	if options.Cache == nil || options.Plain {
+		return nil
+	}
+	return kept.Of[atomic.Pointer[resolver]]((*kept.Store)(options.Cache), tree.Dirs[0])
+}
+
+// recall finds the last run, unless it differs in what any pass may read.
+func (r *resolver) recall() {
+	if r.memory == nil {
+		return
+	}
+	last := r.memory.Load()
+	if last != nil && model.Equal(last.cluster, r.cluster) && last.anyBinding == r.anyBinding && maps.EqualFunc(last.bindings, r.bindings, (*choice).equal) &&
+		slices.Equal(last.Tree.Contracts(), r.Tree.Contracts()) && slices.Equal(last.Tree.Impls(), r.Tree.Impls()) {
+		r.last = last.declared
+	}
+}
+
+// keep leaves this run for the next. While a file is half typed, the run that still had its instances is of more use.
+func (r *resolver) keep() {
+	if r.last = nil; r.memory == nil {
+		return
+	}
+	if last := r.memory.Load(); last == nil || last.Tree.Partial || !r.Tree.Partial {
+		r.memory.Store(r)
+	}
+}
+
+func (c *choice) equal(other *choice) bool {
+	return slices.EqualFunc(c.entries, other.entries, func(a, b entry) bool { return a.provider == b.provider }) &&
+		(c.pending == other.pending || c.pending != nil && other.pending != nil && *c.pending == *other.pending)
+}
+
+// keep notes a pass that the next run may take over.
+func (p *pass) keep() {
+	if p.basis == nil {
+		return
+	}
+	sound := !p.basis.lacking && len(p.firstProblems) == 0 && p.group.earlier == nil && p.mistakes == nil
+	eachNeed(p.needs, func(n *need) {
+		sound = sound && n.mistakes == nil && (n.answer == nil || n.answer.mistakes == nil && n.answer.earlier == nil)
+	})
+	if sound {
+		p.passes = append(p.passes, p)
+	}
+}
+
+// reuse returns a pass of the last run that would come out the same now, or nil.
+func (in *instance) reuse() *pass {
+	old := in.r.last[in.address()]
+	if old == nil || in.r.tracing || len(in.firstProblems) > 0 || old.Name != in.Name || old.Namespace != in.Namespace || old.twin != in.twin ||
+		!model.Equal(old.app, in.app) || !model.Equal(old.first.Fields, in.first.Fields) ||
+		!slices.EqualFunc(old.declaration.Reads, in.declaration.Reads, sameRead) {
+		return nil
+	}
+	for _, earlier := range old.passes {
+		if body, holds := in.retrace(earlier.basis); holds {
+			p := &pass{
+				instance: in, body: body, options: earlier.options, output: earlier.output,
+				basis: earlier.basis, allKnown: earlier.allKnown, vetted: earlier.vetted,
+			}
+			p.group = p.adopt(earlier.group, nil)
+			for _, provider := range earlier.consulted {
+				p.consulted = append(p.consulted, in.r.declared[provider.address()])
+			}
+			return p
+		}
+	}
+	return nil
+}
+
+func sameRead(a, b lang.Read) bool {
+	return a.InFulfilment == b.InFulfilment && slices.Equal(a.Path, b.Path)
+}
+
+// retrace reports whether all that a pass read is the same now, and gives the body as it would last be evaluated.
+func (in *instance) retrace(b *basis) (body lang.Body, holds bool) {
+	if b.module != in.module {
+		return body, false
+	}
+	for _, contract := range b.contracts {
+		if now, _ := in.r.Tree.Contract(contract.Name); now != contract {
+			return body, false
+		}
+	}
+	for _, seen := range b.providers {
+		if now := in.r.declared[seen.address]; now == nil || !seen.equal(now.sight()) {
+			return body, false
+		}
+	}
+	body = in.first
+	for _, earlier := range b.bodies {
+		next, problems := in.declaration.Eval(in.app, earlier.view)
+		if body = next; len(problems) > 0 || !model.Equal(body.Fields, earlier.fields) {
+			return body, false
+		}
+	}
+	return body, true
+}
+
+// adopt copies the needs of an earlier pass into this one. Their values are shared.
+func (p *pass) adopt(earlier group, owner *need) group {
+	g := group{view: earlier.view, needs: make([]*need, len(earlier.needs))}
+	for i, old := range earlier.needs {
+		n := new(*old)
+		n.pass, n.owner, g.needs[i] = p, owner, n
+		if n.ChosenBy == object.ByCluster {
+			n.ChosenAt = p.r.bindings[n.Contract].at
+		}
+		if old.answer != nil {
+			n.answer = new(*old.answer)
+			n.answer.instance, n.answer.group = p.r.declared[old.answer.provider.Instance], p.adopt(old.answer.group, n)
+		}
+	}
+	return g
+}

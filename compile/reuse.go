@@ -1,0 +1,167 @@
+package compile
+
+import (
+	"maps"
+	"slices"
+	"sync/atomic"
+
+	"podc.dev/podc/compile/internal/workload"
+	"podc.dev/podc/internal/data"
+	"podc.dev/podc/internal/kept"
+	"podc.dev/podc/internal/model"
+	"podc.dev/podc/object"
+)
+
+// With a cache, a run takes three things from the last one, each where the
+// values that it was made from are the same: the finished body of an object that
+// a module wrote, the objects of a runtime need, and the finding that a body fits
+// its schema. Only bodies are shared, and never changed again. Drafts are new, so
+// places are those of this run, and no earlier run is kept alive.
+
+// history is the compiler's link to the runs before and after. It is empty without a cache.
+type history struct {
+	memory *atomic.Pointer[compiler]
+	last   *compiler
+	// documents holds all that was added to the schemas, and placedWith how many of them objects were placed with.
+	documents  []any
+	placedWith int
+	// placesAlike and checksAlike say that the last run had the same schemas at those steps.
+	placesAlike, checksAlike bool
+	byAddress                map[object.Instance]*app
+}
+
+// expansion is what a runtime need gave.
+type expansion struct {
+	request *workload.Request
+	// exclusive holds the answers that it got about claims.
+	exclusive map[string]bool
+	// bodies are finished, but for those that each run finishes anew.
+	bodies []map[string]any
+}
+
+func (c *compiler) recall(options Options) {
+	if options.Cache != nil && !options.Plain {
+		c.memory = kept.Of[atomic.Pointer[compiler]]((*kept.Store)(options.Cache), c.bound.Tree.Dirs[0])
+		c.last = c.memory.Load()
+	}
+}
+
+// keep leaves this run for the next, unless it made no objects because a file is half typed, or too many.
+func (c *compiler) keep() {
+	if c.last = nil; c.memory == nil || c.bound.Tree.Partial || c.apps == nil {
+		return
+	}
+	c.byAddress = make(map[object.Instance]*app, len(c.apps))
+	for _, a := range c.apps {
+		c.byAddress[a.Instance.Instance] = a
+	}
+	c.memory.Store(c)
+}
+
+func (c *compiler) noteSchema(document map[string]any) {
+	if c.memory != nil {
+		c.documents = append(c.documents, data.CloneMap(document))
+	}
+}
+
+func (c *compiler) compareBeforePlacing() {
+	c.placedWith = len(c.documents)
+	c.placesAlike = c.last != nil && c.last.set.Cluster.Name == c.set.Cluster.Name && model.Equal(c.last.documents[:c.last.placedWith], c.documents)
+}
+
+func (c *compiler) compareBeforeChecking() {
+	c.checksAlike = c.last != nil && model.Equal(c.last.documents, c.documents)
+}
+
+// earlier returns the app of the last run, if finishing would do the same to the objects of both.
+func (c *compiler) earlier(a *app) *app {
+	if !c.placesAlike || a.Broken || len(a.Patches) > 0 {
+		return nil
+	}
+	old := c.last.byAddress[a.Instance.Instance]
+	if old == nil || old.Broken || len(old.Patches) > 0 || old.Name != a.Name || old.Namespace != a.Namespace ||
+		!maps.Equal(old.Labels, a.Labels) || !maps.Equal(old.Annotations, a.Annotations) {
+		return nil
+	}
+	return old
+}
+
+// finishedAnew reports whether an object's last form depends on more than its
+// instance: on files and providers, on cluster.namespaces, or on a Service's ports.
+func finishedAnew(ref object.Ref) bool {
+	return ref.Group == "" && (ref.Kind == "Secret" || ref.Kind == "Namespace") || ref.Group == gatewayGroup
+}
+
+// takeBodies gives each object that a module wrote a body of its own, or the one that the last run finished.
+func (c *compiler) takeBodies(a *app) {
+	var earlier []*draft
+	if old := c.earlier(a); old != nil {
+		earlier = old.gathered
+	}
+	for i, d := range a.drafts {
+		switch {
+		case d.written == nil:
+		case i < len(earlier) && earlier[i].servesFor(d):
+			d.Body, d.Ref, d.named, d.finished = earlier[i].Body, earlier[i].Ref, earlier[i].named, true
+		default:
+			d.Body = data.CloneMap(d.written)
+		}
+	}
+	if c.memory != nil {
+		a.gathered = slices.Clone(a.drafts)
+	}
+}
+
+func (d *draft) servesFor(next *draft) bool {
+	return d.written != nil && !d.invalid && !finishedAnew(d.Ref) && d.defaultName() == next.defaultName() && model.Equal(d.written, next.written)
+}
+
+// expand is workload.Expand. The objects are finished if they are the last run's, as far as finishedAnew allows.
+func (c *compiler) expand(a *app, request *workload.Request) (expanded *workload.Workload, reused bool) {
+	if c.memory == nil || a.Broken || len(a.Patches) > 0 {
+		return workload.Expand(*request), false
+	}
+	if old, i := c.earlier(a), len(a.expansions); old != nil && i < len(old.expansions) && old.expansions[i].servesFor(request) {
+		e := old.expansions[i]
+		a.expansions = append(a.expansions, expansion{request, e.exclusive, e.bodies})
+		return &workload.Workload{Objects: copyUnfinished(e.bodies)}, true
+	}
+	noting, exclusive := *request, map[string]bool{}
+	noting.Exclusive = func(claim string) bool {
+		exclusive[claim] = request.Exclusive(claim)
+		return exclusive[claim]
+	}
+	if expanded = workload.Expand(noting); expanded.Problems == nil {
+		a.expansions = append(a.expansions, expansion{request, exclusive, copyUnfinished(expanded.Objects)})
+	}
+	return expanded, false
+}
+
+func (e expansion) servesFor(next *workload.Request) bool {
+	for claim, exclusive := range e.exclusive {
+		if next.Exclusive(claim) != exclusive {
+			return false
+		}
+	}
+	return e.request.Provider == next.Provider && e.request.Name == next.Name && model.Equal(e.request.Options, next.Options)
+}
+
+func copyUnfinished(bodies []map[string]any) []map[string]any {
+	bodies = slices.Clone(bodies)
+	for i, body := range bodies {
+		if finishedAnew(object.RefOf(body)) {
+			bodies[i] = data.CloneMap(body)
+		}
+	}
+	return bodies
+}
+
+// fittedBefore returns the last run's draft of an object, if that had the same body and schemas and no problem with them.
+func (c *compiler) fittedBefore(d *draft) *draft {
+	if c.checksAlike {
+		if old := c.last.index[d.Ref]; old != nil && old.fits && model.Equal(old.Body, d.Body) {
+			return old
+		}
+	}
+	return nil
+}
