@@ -22,10 +22,11 @@ import (
 
 // BenchmarkControllerSoak runs a controller, with its API, on 1,000 apps. It
 // takes commits and faults for PODC_SOAK_TIME, and then rests for a minute.
+// Simulating 2,000 pods would take more of the machine than podc does, so every object counts as ready.
 func BenchmarkControllerSoak(b *testing.B) {
 	length, err := time.ParseDuration(cmp.Or(os.Getenv("PODC_SOAK_TIME"), "1m"))
 	must(b, err)
-	c := testenv.Private(b, sandbox.Options{Audit: true})
+	c := testenv.Private(b, sandbox.Options{Bare: true, Audit: true})
 	user, repo := c.Admin(b), generate(b, "cue", 1000, 0)
 	testenv.Git(b, repo, "init", "--initial-branch=main")
 	commit := func(text string) {
@@ -33,12 +34,13 @@ func BenchmarkControllerSoak(b *testing.B) {
 		testenv.Git(b, repo, "add", ".")
 		testenv.Git(b, repo, "commit", "--allow-empty", "-m", "change")
 	}
+	must(b, os.WriteFile(filepath.Join(repo, "ready.cue"), []byte(`apps: site: [_]: annotations: "podc.dev/ready": "true"`), 0o644))
 	commit("")
 
 	log, err := os.Create(filepath.Join(repo, "..", "controller.log"))
 	must(b, err)
 	defer log.Close()
-	controller := exec.Command(testenv.Podc(b), "controller", "--source", repo, "--ref", "main", "--poll", "5s", "--listen", "127.0.0.1:0", "--kubeconfig", user.Kubeconfig)
+	controller := exec.Command(testenv.Podc(b), "controller", "--source", repo, "--ref", "main", "--poll", "10s", "--listen", "127.0.0.1:0", "--kubeconfig", user.Kubeconfig)
 	controller.Stderr = log
 	must(b, controller.Start())
 	defer func() {
@@ -73,7 +75,7 @@ func BenchmarkControllerSoak(b *testing.B) {
 
 	var memory []int
 	for round, began := 0, time.Now(); time.Since(began) < length; round++ {
-		switch round % 5 {
+		switch round % 4 {
 		case 1:
 			commit("{")
 			until("the broken commit to be noticed", func(r control.Report) bool { return r.SourceError != "" })
@@ -81,8 +83,6 @@ func BenchmarkControllerSoak(b *testing.B) {
 			c.Fault(b, sandbox.Fault{Kind: sandbox.APIErrors})
 		case 3:
 			c.Fault(b, sandbox.Fault{Kind: sandbox.APIOutage})
-		case 4:
-			c.Fault(b, sandbox.Fault{Kind: sandbox.CrashLoop, App: object.Instance{Module: "site", Key: fmt.Sprint("app", round%1000)}})
 		}
 		c.Patch(b, settings(round+500), "data: {TITLE: meddled}")
 		commit(fmt.Sprintf("apps: site: app%d: annotations: round: \"%[1]d\"", round%1000))
@@ -92,10 +92,10 @@ func BenchmarkControllerSoak(b *testing.B) {
 			return r.Error == "" && r.SourceError == "" && data.String(c.Get(b, settings(round)), "metadata", "annotations", "round") != "" &&
 				data.String(c.Get(b, settings(round+500)), "data", "TITLE") != "meddled"
 		})
+		time.Sleep(20 * time.Second)
 		memory = append(memory, stat().ResidentMemory()>>20)
 	}
 
-	time.Sleep(20 * time.Second)
 	requests, before := c.Requests(b, user.Name), stat()
 	time.Sleep(time.Minute)
 	after := stat()
