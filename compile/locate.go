@@ -3,7 +3,6 @@ package compile
 import (
 	"slices"
 	"strconv"
-	"strings"
 
 	"podc.dev/podc/compile/internal/workload"
 	"podc.dev/podc/diag"
@@ -83,15 +82,14 @@ func findInMerge(patch, patched any, path []string) ([]string, bool) {
 
 // pointsInto reports whether a JSON pointer leads to a field, or to what holds it.
 func pointsInto(pointer string, body any, path []string) bool {
-	unescape := strings.NewReplacer("~1", "/", "~0", "~")
-	for i, step := range strings.Split(pointer, "/")[1:] {
+	for i, step := range data.Steps(pointer) {
 		if i >= len(path) {
 			return false
 		}
 		if step == "-" {
 			step = strconv.Itoa(len(data.List(follow(body, path[:i]))) - 1)
 		}
-		if unescape.Replace(step) != path[i] {
+		if step != path[i] {
 			return false
 		}
 	}

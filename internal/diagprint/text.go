@@ -7,7 +7,7 @@ import (
 	"strings"
 	"unicode"
 
-	"golang.org/x/text/width"
+	"github.com/charmbracelet/x/ansi"
 
 	"podc.dev/podc/diag"
 )
@@ -72,7 +72,7 @@ func (p Printer) excerpt(out *strings.Builder, at diag.Range, mark, color string
 	number := strconv.Itoa(at.Start.Line)
 	fmt.Fprintf(out, "  %s %s\n", p.paint(blue, number+" |"), before+marked+after)
 	fmt.Fprintf(out, "  %s %s%s\n", p.paint(blue, strings.Repeat(" ", len(number))+" |"),
-		strings.Repeat(" ", cells(before)), p.paint(color, strings.Repeat(mark, max(cells(marked), 1))))
+		strings.Repeat(" ", ansi.StringWidth(before)), p.paint(color, strings.Repeat(mark, max(ansi.StringWidth(marked), 1))))
 }
 
 // split cuts a line into what comes before, in and after a range, ready to print.
@@ -107,20 +107,6 @@ func wordEnd(line []rune, start int) int {
 		end++
 	}
 	return end
-}
-
-// cells counts the terminal columns that text takes.
-func cells(text string) (n int) {
-	for _, r := range text {
-		switch kind := width.LookupRune(r).Kind(); {
-		case unicode.Is(unicode.Mn, r):
-		case kind == width.EastAsianWide || kind == width.EastAsianFullwidth:
-			n += 2
-		default:
-			n++
-		}
-	}
-	return n
 }
 
 // hanging indents the later lines of a message.

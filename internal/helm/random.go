@@ -96,9 +96,8 @@ func differences(pointer string, renders []any) []string {
 		}
 	}
 	var found []string
-	escape := strings.NewReplacer("~", "~0", "/", "~1")
 	for i, step := range steps {
-		found = append(found, differences(pointer+"/"+escape.Replace(step), columns[i])...)
+		found = append(found, differences(pointer+data.Pointer(step), columns[i])...)
 	}
 	return found
 }

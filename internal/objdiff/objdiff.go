@@ -30,11 +30,11 @@ func Diff(before, after map[string]any, hidden []string) string {
 	secret := isSecret(before) || isSecret(after)
 	before, after = data.CloneMap(before), data.CloneMap(after)
 	if secret {
-		mask(before, after, steps(lastApplied))
+		mask(before, after, data.Steps(lastApplied))
 		maskKeys(foldStringData(before), foldStringData(after))
 	}
 	for _, pointer := range hidden {
-		mask(before, after, steps(pointer))
+		mask(before, after, data.Steps(pointer))
 	}
 	unified := udiff.Unified("before", "after", text(before), text(after))
 	_, hunks, _ := strings.Cut(unified, "+++ after\n")
@@ -45,8 +45,8 @@ func Diff(before, after map[string]any, hidden []string) string {
 func Keep(before, after map[string]any, pointers []string) map[string]any {
 	before, after = data.CloneMap(before), data.CloneMap(after)
 	for _, pointer := range pointers {
-		if old, had := swap(before, steps(pointer), nil); had {
-			swap(after, steps(pointer), old)
+		if old, had := swap(before, data.Steps(pointer), nil); had {
+			swap(after, data.Steps(pointer), old)
 		}
 	}
 	return after
@@ -90,6 +90,9 @@ func mask(before, after map[string]any, path []string) {
 
 // swap replaces the value at a path, if there is one, and returns it.
 func swap(root any, path []string, with any) (old any, found bool) {
+	if len(path) == 0 {
+		return nil, false
+	}
 	switch root := root.(type) {
 	case map[string]any:
 		if old, found = root[path[0]]; found && len(path) == 1 {
@@ -107,14 +110,6 @@ func swap(root any, path []string, with any) (old any, found bool) {
 		return swap(old, path[1:], with)
 	}
 	return old, found
-}
-
-func steps(pointer string) []string {
-	path := strings.Split(strings.TrimPrefix(pointer, "/"), "/")
-	for i, step := range path {
-		path[i] = strings.ReplaceAll(strings.ReplaceAll(step, "~1", "/"), "~0", "~")
-	}
-	return path
 }
 
 func text(body map[string]any) string {

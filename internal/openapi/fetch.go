@@ -2,7 +2,6 @@ package openapi
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
@@ -60,7 +59,6 @@ func get(ctx context.Context, client *http.Client, address string) (map[string]a
 		return nil, fmt.Errorf("the API server answered %s", reply.Status)
 	}
 	var document map[string]any
-	decoder := json.NewDecoder(reply.Body)
-	decoder.UseNumber()
-	return document, decoder.Decode(&document)
+	err = data.Decode(reply.Body, &document)
+	return document, err
 }

@@ -5,7 +5,6 @@ import (
 	"compress/gzip"
 	"context"
 	"crypto/rand"
-	"encoding/json"
 	"fmt"
 	"io"
 	"strconv"
@@ -13,6 +12,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"podc.dev/podc/internal/data"
 )
 
 const (
@@ -81,10 +82,8 @@ func (d Document[T]) decode(ctx context.Context, head *corev1.Secret) (value T, 
 	if err != nil || Checksum(packed) != head.Annotations[annotationSum] {
 		return value, damaged("it does not match its checksum")
 	}
-	decoder := json.NewDecoder(io.LimitReader(zip, maxDocument))
-	decoder.UseNumber()
 	// The decoder's own words might quote a secret.
-	if decoder.Decode(&value) != nil {
+	if data.Decode(io.LimitReader(zip, maxDocument), &value) != nil {
 		return value, damaged("it is not the JSON that podc writes")
 	}
 	return value, nil

@@ -36,9 +36,7 @@ func Parse(t testing.TB, stream string) []map[string]any {
 			continue
 		}
 		var body map[string]any
-		decoder := json.NewDecoder(bytes.NewReader(raw))
-		decoder.UseNumber()
-		must(t, decoder.Decode(&body))
+		must(t, data.Decode(bytes.NewReader(raw), &body))
 		if items, ok := data.Get[[]any](body, "items"); ok {
 			for _, item := range items {
 				bodies = append(bodies, data.Map(item))

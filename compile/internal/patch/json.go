@@ -10,6 +10,7 @@ import (
 
 	"podc.dev/podc/compile/internal/shape"
 	"podc.dev/podc/diag"
+	"podc.dev/podc/internal/data"
 )
 
 // maxSize bounds an object that copy operations make grow.
@@ -69,9 +70,7 @@ func JSON(target map[string]any, operations *shape.Value, name string) map[strin
 		return target
 	}
 	var patched map[string]any
-	decoder := json.NewDecoder(bytes.NewReader(text))
-	decoder.UseNumber()
-	if err := decoder.Decode(&patched); err != nil {
+	if err := data.Decode(bytes.NewReader(text), &patched); err != nil {
 		operations.Fail(diag.Limit, "nests %s too deep", name)
 		return target
 	}

@@ -3,7 +3,6 @@ package fields
 import (
 	"slices"
 	"strconv"
-	"strings"
 
 	"podc.dev/podc/internal/data"
 )
@@ -13,21 +12,11 @@ type Pointer []string
 
 // ParsePointer reads an RFC 6901 pointer to something inside an object.
 func ParsePointer(text string) (Pointer, bool) {
-	rest, ok := strings.CutPrefix(text, "/")
-	steps := strings.Split(rest, "/")
-	for i, step := range steps {
-		steps[i] = strings.ReplaceAll(strings.ReplaceAll(step, "~1", "/"), "~0", "~")
-	}
-	return steps, ok && rest != ""
+	return data.Steps(text), len(text) > 1 && text[0] == '/'
 }
 
 // String gives the text that ParsePointer reads.
-func (p Pointer) String() (text string) {
-	for _, step := range p {
-		text += "/" + strings.ReplaceAll(strings.ReplaceAll(step, "~", "~0"), "/", "~1")
-	}
-	return text
-}
+func (p Pointer) String() string { return data.Pointer(p...) }
 
 // Get returns the value at the pointer, or nil.
 func (p Pointer) Get(value any) any {

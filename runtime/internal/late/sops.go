@@ -84,9 +84,7 @@ func decrypt(ctx context.Context, from object.Sops) (fields map[string]any, err 
 	if err != nil {
 		return nil, err
 	}
-	decoder := json.NewDecoder(bytes.NewReader(plain))
-	decoder.UseNumber()
-	if decoder.Decode(&fields) != nil {
+	if data.Decode(bytes.NewReader(plain), &fields) != nil {
 		return nil, errors.New("it does not hold keys and values")
 	}
 	return fields, nil

@@ -162,7 +162,5 @@ func decode(result rest.Result, out any) error {
 		return err
 	}
 	text, _ := result.Raw()
-	decoder := json.NewDecoder(bytes.NewReader(text))
-	decoder.UseNumber()
-	return decoder.Decode(out)
+	return data.Decode(bytes.NewReader(text), out)
 }
