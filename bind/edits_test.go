@@ -192,6 +192,7 @@ apps: workload: web: {
 	mounts: "/data": persistentVolumeClaim: claimName: "disk"
 }
 apps: workload: caller: {image: "caller:1", needs: service: web: provider: apps.workload.web, env: WEB: needs.service.web.url}
+apps: keep: route: {namespace: "web", objects: r: {apiVersion: "gateway.networking.k8s.io/v1", kind: "HTTPRoute", spec: rules: [{backendRefs: [{name: "web", port: "http"}]}]}}
 apps: keep: thing: objects: t: {apiVersion: "a.example/v1", kind: "Thing", size: "large"}
 `))
 	all := versions()
