@@ -7,6 +7,7 @@ import (
 
 	"podc.dev/podc/diag"
 	"podc.dev/podc/internal/model"
+	"podc.dev/podc/internal/prose"
 	"podc.dev/podc/lang"
 	"podc.dev/podc/object"
 )
@@ -192,7 +193,7 @@ func (r *resolver) providersOf(name string) (found []string) {
 // advice says what a contract could be bound to.
 func (r *resolver) advice(contract string) string {
 	if providers := r.providersOf(contract); providers != nil {
-		return "bind " + model.Join(providers, "or")
+		return "bind " + prose.Join(providers, "or")
 	}
 	var modules []string
 	for _, name := range r.Tree.Modules() {
@@ -205,7 +206,7 @@ func (r *resolver) advice(contract string) string {
 	if modules == nil {
 		return "write a module with provides." + contract + ", and bind an instance of it"
 	}
-	return "add an instance of " + model.Join(modules, "or") + ", and bind it"
+	return "add an instance of " + prose.Join(modules, "or") + ", and bind it"
 }
 
 func (r *resolver) wrongContract(provider object.Provider, contract string) diag.Diagnostic {
@@ -219,7 +220,7 @@ func (r *resolver) wrongContract(provider object.Provider, contract string) diag
 	case contract == serviceContract:
 		d = d.WithRelated(in.Origin, "it has no ports").WithHelp("give it ports, such as http for 8080: only then does it have a Service")
 	case len(in.offer.provides) > 0:
-		d = d.WithRelated(in.Origin, "it provides %s", model.Join(model.Keys(in.offer.provides), "and"))
+		d = d.WithRelated(in.Origin, "it provides %s", prose.Join(model.Keys(in.offer.provides), "and"))
 	}
 	return d
 }
@@ -256,14 +257,14 @@ func (n *need) noneEnabled(c *choice) diag.Diagnostic {
 		names = append(names, e.provider.String())
 		d = d.WithRelated(n.pass.r.declared[e.provider.Instance].Locate("enabled"), "%s is turned off here", e.provider)
 	}
-	d.Message = subject + " is " + model.Join(names, "or") + ", which is not enabled"
+	d.Message = subject + " is " + prose.Join(names, "or") + ", which is not enabled"
 	return d.WithHelp("enable it, or bind another provider")
 }
 
 func (n *need) unsupported() diag.Diagnostic {
 	var reasons []string
 	for _, c := range n.Candidates {
-		reasons = append(reasons, c.Provider.String()+" requires "+model.Join(c.Unmet, "and"))
+		reasons = append(reasons, c.Provider.String()+" requires "+prose.Join(c.Unmet, "and"))
 	}
 	subject := n.name() + " of " + n.pass.address().String()
 	d := diag.Errorf(diag.Unsupported, n.origin(), "%s cannot be served: %s", subject, reasons[0])

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"podc.dev/podc/diag"
+	"podc.dev/podc/internal/dotted"
 	"podc.dev/podc/internal/model"
 	"podc.dev/podc/lang"
 	"podc.dev/podc/object"
@@ -39,7 +40,7 @@ func (p *pass) label(value any, path []string, role string) any {
 	}
 	return model.Relabel(value, func(rest []string, pending lang.Pending) lang.Pending {
 		whole := slices.Concat(path, rest)
-		name := role + " " + p.address().String() + "." + model.PathText(whole...)
+		name := role + " " + p.address().String() + "." + dotted.Field(whole...)
 		open := slices.Contains(whole, model.More)
 		p.links[name] = link{p.instance, slices.DeleteFunc(whole, func(step string) bool { return step == model.More }), role, pending.On, open}
 		return lang.Pending{On: name}
@@ -114,9 +115,9 @@ func describeCycle(cycle []link) diag.Diagnostic {
 	first := cycle[0]
 	name := func(l link) string {
 		if l.instance == first.instance {
-			return model.PathText(l.path...)
+			return dotted.Field(l.path...)
 		}
-		return l.instance.address().String() + "." + model.PathText(l.path...)
+		return l.instance.address().String() + "." + dotted.Field(l.path...)
 	}
 	cycle = slices.CompactFunc(cycle, func(a, b link) bool { return name(a) == name(b) })
 	d := diag.Errorf(diag.Cycle, first.instance.Locate(first.path...), "%s depends on itself", name(first))

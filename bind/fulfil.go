@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"podc.dev/podc/diag"
+	"podc.dev/podc/internal/dotted"
 	"podc.dev/podc/internal/model"
 	"podc.dev/podc/lang"
 	"podc.dev/podc/object"
@@ -178,7 +179,7 @@ func (a *answer) hasUnknownField() bool {
 
 // badFact words a problem with the facts, for whoever wrote or configured the provider.
 func (n *need) badFact(problem lang.Problem) diag.Diagnostic {
-	a, name := n.answer, model.PathText(problem.Path...)
+	a, name := n.answer, dotted.Field(problem.Path...)
 	switch {
 	case problem.Range.File != "":
 	case problem.Code == diag.MissingField:

@@ -8,7 +8,9 @@ import (
 	"strings"
 
 	"podc.dev/podc/diag"
+	"podc.dev/podc/internal/dotted"
 	"podc.dev/podc/internal/model"
+	"podc.dev/podc/internal/prose"
 	"podc.dev/podc/internal/suggest"
 	"podc.dev/podc/lang"
 	"podc.dev/podc/object"
@@ -42,7 +44,7 @@ func (n *need) path() []string {
 	return n.Path
 }
 
-func (n *need) name() string { return model.PathText(n.Path...) }
+func (n *need) name() string { return dotted.Field(n.Path...) }
 
 func isNeedField(name string) bool {
 	return name == "provider" || name == "objectName" || name == "with" || name == "contract" || name == "podc"
@@ -125,7 +127,7 @@ func (b *binder) entry(key string, value any) any {
 		if len(nameAt) > 1 && d.Fixes != nil {
 			d.Fixes[0].Text = `"` + d.Fixes[0].Text + `"`
 		} else if provided := b.r.providedBy(name); d.Fixes == nil && provided != nil {
-			d.Help = name + " is a provider, and a need names what it provides: " + model.Join(provided, "or")
+			d.Help = name + " is a provider, and a need names what it provides: " + prose.Join(provided, "or")
 		} else if d.Fixes == nil && len(nameAt) == 1 {
 			d.Help += "; for a second need of one of them, keep this key and set contract in it"
 		}
@@ -295,7 +297,7 @@ func (n *need) checkOptions() {
 	n.Options, problems = assumeMeant(n.Options, problems)
 	for i, p := range problems {
 		if p.Code == diag.MissingField && p.Range.File == "" {
-			problems[i].Message = model.PathText(slices.Concat(n.Path, p.Path)...) + " is required"
+			problems[i].Message = dotted.Field(slices.Concat(n.Path, p.Path)...) + " is required"
 		}
 	}
 	n.refuse(problems...)
@@ -304,7 +306,7 @@ func (n *need) checkOptions() {
 func (n *need) setsFact(name string) diag.Diagnostic {
 	d := diag.Errorf(diag.SetsFact, diag.Range{}, "%s is a fact of %s, which its provider decides", name, n.Contract)
 	if options := namesOf(n.contract.Options.Fields()); len(options) > 0 {
-		return d.WithHelp("remove it; a consumer may set %s", model.Join(options, "and"))
+		return d.WithHelp("remove it; a consumer may set %s", prose.Join(options, "and"))
 	}
 	return d.WithHelp("remove it")
 }

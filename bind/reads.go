@@ -5,7 +5,9 @@ import (
 	"strings"
 
 	"podc.dev/podc/diag"
+	"podc.dev/podc/internal/dotted"
 	"podc.dev/podc/internal/model"
+	"podc.dev/podc/internal/prose"
 	"podc.dev/podc/internal/suggest"
 	"podc.dev/podc/lang"
 	"podc.dev/podc/object"
@@ -64,7 +66,7 @@ func (r *resolver) checkStep(read lang.Read, step int, known []string, lacks, in
 func (r *resolver) checkReference(read lang.Read) {
 	if len(read.Path) < 3 {
 		if len(read.Path) == 2 && read.Path[0] == "apps" && !read.Guarded && !slices.ContainsFunc(r.all, func(in *instance) bool { return in.address().Module == read.Path[1] }) {
-			d := diag.Errorf(diag.UnknownReference, read.At, "%s is not declared", model.PathText(read.Path...)).WithHelp("declare an instance of it")
+			d := diag.Errorf(diag.UnknownReference, read.At, "%s is not declared", dotted.Field(read.Path...)).WithHelp("declare an instance of it")
 			r.refuse(read, model.Suggest(d, read.Steps[1], read.Path[1], r.usedModules(), "there are instances of"))
 		}
 		return
@@ -156,9 +158,9 @@ func (r *resolver) unknownReference(reference object.Provider) diag.Diagnostic {
 	}
 	switch {
 	case siblings != nil:
-		return d.WithHelp("there is %s", model.Join(siblings, "and"))
+		return d.WithHelp("there is %s", prose.Join(siblings, "and"))
 	case root == "impl":
-		return d.WithHelp("there is %s", model.Join(impls, "and"))
+		return d.WithHelp("there is %s", prose.Join(impls, "and"))
 	}
 	return d.WithHelp("declare it: apps: %q: %q: {}, or in HCL apps %[1]q %[2]q {}", first, second)
 }
@@ -242,7 +244,7 @@ func (r *resolver) checkMistypedContract(read lang.Read) {
 	key := read.Path[1]
 	near, _ := suggest.Nearest(key, r.Tree.Contracts())
 	if meant, _ := r.Tree.Contract(near); meant != nil && !strings.HasPrefix(key, near) && declares(meant.Facts, read.Path[len(read.Path)-1]) {
-		d := diag.Errorf(diag.UnknownReference, read.At, "%s is read, but there is no such need", model.PathText(read.Path[:2]...))
+		d := diag.Errorf(diag.UnknownReference, read.At, "%s is read, but there is no such need", dotted.Field(read.Path[:2]...))
 		r.refuse(read, model.Suggest(d, read.Steps[1], key, []string{near}, ""))
 	}
 }
@@ -264,7 +266,7 @@ func (r *resolver) checkInside(read lang.Read, step int, contract *lang.Contract
 		if fields = inner; fields == nil || model.ListAround(read.Path[:step+2]) != nil {
 			return
 		}
-		r.checkStep(read, step+1, namesOf(fields), model.PathText(read.Path[:step+1]...)+" has no field", "it has")
+		r.checkStep(read, step+1, namesOf(fields), dotted.Field(read.Path[:step+1]...)+" has no field", "it has")
 	}
 }
 

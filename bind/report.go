@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"podc.dev/podc/diag"
+	"podc.dev/podc/internal/dotted"
 	"podc.dev/podc/internal/model"
 	"podc.dev/podc/lang"
 )
@@ -53,7 +54,7 @@ func (r *resolver) advise(d diag.Diagnostic) diag.Diagnostic {
 	}
 	for _, read := range r.Tree.Reads() {
 		if d.Code == diag.Conflict && read.At == d.Range && read.Path[0] == "vars" {
-			return d.WithRelated(r.Tree.Locate(read.Path...).Value, "%s is set here", model.PathText(read.Path...))
+			return d.WithRelated(r.Tree.Locate(read.Path...).Value, "%s is set here", dotted.Field(read.Path...))
 		}
 	}
 	return d
@@ -85,7 +86,7 @@ func (in *instance) neverKnown() diag.Diagnostic {
 			})
 		})
 	}
-	name := model.PathText(slices.Concat([]string{"apps", in.address().Module, in.address().Key}, stuck)...)
+	name := dotted.Field(slices.Concat([]string{"apps", in.address().Module, in.address().Key}, stuck)...)
 	return diag.Errorf(diag.Cycle, in.Locate(stuck...), "%s never becomes known", name).
 		WithHelp("it, or a condition around it, depends on itself: write it out, or compute it from vars")
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"podc.dev/podc/diag"
+	"podc.dev/podc/internal/dotted"
 	"podc.dev/podc/internal/model"
 	"podc.dev/podc/lang"
 	"podc.dev/podc/object"
@@ -101,6 +102,6 @@ func (in *instance) publish() bool {
 
 func neverSettles(path []string) lang.Problem {
 	path = slices.DeleteFunc(path, func(step string) bool { return step == model.More })
-	return lang.Problem{Path: path, Diagnostic: diag.Errorf(diag.Cycle, diag.Range{}, "%s never settles: each value that it takes leads to another", model.PathText(path...)).
+	return lang.Problem{Path: path, Diagnostic: diag.Errorf(diag.Cycle, diag.Range{}, "%s never settles: each value that it takes leads to another", dotted.Field(path...)).
 		WithHelp("an option may not decide the fact that it is computed from: set it from vars, or write it out")}
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"podc.dev/podc/diag"
+	"podc.dev/podc/internal/dotted"
 	"podc.dev/podc/internal/model"
 	"podc.dev/podc/lang"
 )
@@ -37,7 +38,7 @@ func (in *instance) encodedSecrets() (problems []lang.Problem) {
 				if i := slices.IndexFunc(secrets, func(s secret) bool {
 					return regexp.MustCompile(`secretRef\W+key\W+` + regexp.QuoteMeta(s.key) + `\W+name\W+` + regexp.QuoteMeta(s.name)).MatchString(text)
 				}); i >= 0 {
-					name := model.PathText(secrets[i].path...)
+					name := dotted.Field(secrets[i].path...)
 					d := diag.Errorf(diag.Conflict, diag.Range{}, "%s is a secret, so encoding it gives where it is kept, and not its value", name).
 						WithHelp("podc joins secrets when it applies: write the text around it as parts of concat, in env or in a Secret")
 					problems = append(problems, lang.Problem{Diagnostic: d, Path: slices.Clone(path)})

@@ -8,6 +8,7 @@ import (
 
 	"podc.dev/podc/diag"
 	"podc.dev/podc/internal/model"
+	"podc.dev/podc/internal/prose"
 	"podc.dev/podc/lang"
 	"podc.dev/podc/object"
 )
@@ -182,7 +183,7 @@ func (r *resolver) referenceAt(item model.Form) (object.Provider, bool) {
 			if len(meant) == 1 {
 				d.Fixes = []diag.Fix{{Text: meant[0]}}
 			}
-			item.Refuse(d.WithHelp("write %s, with no quotes", model.Join(meant, "or")))
+			item.Refuse(d.WithHelp("write %s, with no quotes", prose.Join(meant, "or")))
 			return object.Provider{}, false
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"podc.dev/podc/diag"
+	"podc.dev/podc/internal/dotted"
 	"podc.dev/podc/internal/model"
 	"podc.dev/podc/lang/internal/cue"
 	"podc.dev/podc/object"
@@ -108,7 +109,7 @@ func (t *Tree) findInstances() {
 				continue
 			}
 			read := t.reads[slices.IndexFunc(t.reads, iteratesApps)]
-			problems = diag.List{diag.Errorf(diag.Cycle, read.At, "the instances that are made from %s keep adding to it", model.PathText(read.Path...)).
+			problems = diag.List{diag.Errorf(diag.Cycle, read.At, "the instances that are made from %s keep adding to it", dotted.Field(read.Path...)).
 				WithHelp("iterate over the instances of another module, or over vars")}
 			t.Instances = nil
 		}

@@ -11,6 +11,7 @@ import (
 
 	"podc.dev/podc/diag"
 	"podc.dev/podc/internal/data"
+	"podc.dev/podc/internal/dotted"
 	"podc.dev/podc/internal/model"
 	"podc.dev/podc/internal/suggest"
 )
@@ -48,7 +49,7 @@ func (t *Tree) settle(name string, evaluate func() (*model.Node, diag.List)) {
 	})
 	switch {
 	case stuck != nil && problems == nil:
-		problems = diag.List{diag.Errorf(diag.Cycle, t.Locate(stuck...).Value, "%s depends on itself", model.PathText(stuck...)).
+		problems = diag.List{diag.Errorf(diag.Cycle, t.Locate(stuck...).Value, "%s depends on itself", dotted.Field(stuck...)).
 			WithHelp("give it, or one of the values that it reads, a value of its own")}
 	case problems == nil && !model.Known(t.scope[name]):
 		problems = earlier

@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"podc.dev/podc/diag"
+	"podc.dev/podc/internal/dotted"
+	"podc.dev/podc/internal/prose"
 	"podc.dev/podc/object"
 )
 
@@ -43,7 +45,7 @@ func (f Form) Refuse(d diag.Diagnostic) {
 }
 
 // Name prints the value's path.
-func (f Form) Name() string { return PathText(f.path...) }
+func (f Form) Name() string { return dotted.Field(f.path...) }
 
 func as[T any](f Form, wanted string) (T, bool) {
 	value, ok := f.Value.(T)
@@ -102,7 +104,7 @@ func OneOf[T ~string](f Form, choices ...T) T {
 		}
 		plain, quoted = append(plain, string(choice)), append(quoted, strconv.Quote(string(choice)))
 	}
-	f.Refuse(Mismatch(f.path, f.Value, Join(quoted, "or"), plain))
+	f.Refuse(Mismatch(f.path, f.Value, prose.Join(quoted, "or"), plain))
 	return choices[0]
 }
 
@@ -122,11 +124,11 @@ func (f Form) Only(what string, known ...string) bool {
 	before := len(*f.problems)
 	fields := f.Struct()
 	if len(*f.problems) > before {
-		(*f.problems)[before].Help = "write its fields, in braces: it has " + Join(known, "and")
+		(*f.problems)[before].Help = "write its fields, in braces: it has " + prose.Join(known, "and")
 	}
 	for key := range fields {
 		if key != More && !slices.Contains(known, key) {
-			d := diag.Errorf(diag.UnknownField, diag.Range{}, "%s has no field %s", what, PathText(key))
+			d := diag.Errorf(diag.UnknownField, diag.Range{}, "%s has no field %s", what, dotted.Field(key))
 			Form{nil, append(slices.Clip(f.path), key), f.problems}.Refuse(Suggest(d, diag.Range{}, key, known, "it has"))
 		}
 	}
@@ -206,29 +208,4 @@ func (f Form) Reference() (object.Provider, bool) {
 	}
 	f.Refuse(d)
 	return object.Provider{}, false
-}
-
-// Spell writes a reference so that both languages read it.
-func Spell(reference object.Provider) string {
-	text, steps := "apps", []string{reference.Instance.Module, reference.Instance.Key}
-	if reference.Contract != "" {
-		text, steps = "impl", []string{reference.Contract, reference.Impl}
-	}
-	for _, step := range steps {
-		if identifier(step) {
-			text += "." + step
-		} else {
-			text += "[" + strconv.Quote(step) + "]"
-		}
-	}
-	return text
-}
-
-func identifier(name string) bool {
-	for i, c := range name {
-		if letter := 'a' <= c && c <= 'z' || 'A' <= c && c <= 'Z'; !letter && (i == 0 || c != '_' && (c < '0' || c > '9')) {
-			return false
-		}
-	}
-	return name != ""
 }

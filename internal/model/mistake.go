@@ -9,6 +9,8 @@ import (
 	"strings"
 
 	"podc.dev/podc/diag"
+	"podc.dev/podc/internal/dotted"
+	"podc.dev/podc/internal/prose"
 	"podc.dev/podc/internal/suggest"
 	"podc.dev/podc/object"
 )
@@ -24,14 +26,14 @@ func Undefined(read Read, scope Scope) diag.Diagnostic {
 		parent = next
 	}
 	found = min(found, len(read.Path)-1)
-	root, missing, text := read.Path[0], read.Path[found], PathText(read.Path[:found+1]...)
+	root, missing, text := read.Path[0], read.Path[found], dotted.Field(read.Path[:found+1]...)
 	fields, isStruct := parent.(map[string]any)
 	known := slices.DeleteFunc(Keys(fields), func(key string) bool { return key == More })
 	switch d := diag.Errorf(diag.UnknownReference, read.At, "%s is not declared", text); {
 	case !isStruct:
-		return d.WithHelp("%s is %s, which has no fields", PathText(read.Path[:found]...), Kind(parent))
+		return d.WithHelp("%s is %s, which has no fields", dotted.Field(read.Path[:found]...), Kind(parent))
 	case root == "vars" || root == "app" || root == "consumer" || root == "apps" || root == "impl":
-		return Suggest(d, read.Steps[found], missing, known, PathText(read.Path[:found]...)+" has")
+		return Suggest(d, read.Steps[found], missing, known, dotted.Field(read.Path[:found]...)+" has")
 	case (root == "needs" || root == "own") && (found == 1 || found < len(read.Path)-1):
 		d.Message = text + " is read, but there is no such need"
 		if _, near := suggest.Nearest(missing, known); near {
@@ -39,10 +41,10 @@ func Undefined(read Read, scope Scope) diag.Diagnostic {
 		}
 		if _, own := Lookup(scope["own"], read.Path[1:found+1]...); own && root == "needs" {
 			d.Fixes = []diag.Fix{{Range: read.Steps[0], Text: "own"}}
-			return d.WithHelp("in a fulfilment, needs are its own and not the module's: write own%s", PathText(read.Path...)[len(root):])
+			return d.WithHelp("in a fulfilment, needs are its own and not the module's: write own%s", dotted.Field(read.Path...)[len(root):])
 		}
 		if d.Help = "declare it: " + Declaration(read.At, append([]string{"needs"}, read.Path[1:found+1]...)...); read.InFulfilment && root == "needs" {
-			d.Help += "; a need of the module itself is read as own" + PathText(read.Path...)[len(root):]
+			d.Help += "; a need of the module itself is read as own" + dotted.Field(read.Path...)[len(root):]
 		}
 		return d
 	}
@@ -68,7 +70,7 @@ func Declaration(at diag.Range, path ...string) string {
 
 // NotText reports a read, inside a string, of what cannot be part of one.
 func NotText(read Read, value any) diag.Diagnostic {
-	text := PathText(read.Path...)
+	text := dotted.Field(read.Path...)
 	if _, secret := Lookup(value, "secretRef"); secret {
 		return diag.Errorf(diag.Conflict, read.At, "%s is a secret, which cannot be part of a string", text).
 			WithHelp("podc joins secrets when it applies: write {concat: [\"text\", %s, \"more text\"]}", text)
@@ -81,7 +83,7 @@ func NotText(read Read, value any) diag.Diagnostic {
 		return d.WithHelp(`join its items, with strings.Join(%s, ",")`, text)
 	case map[string]any:
 		if len(value) > 0 {
-			return d.WithHelp("read one of its fields: %s", Join(Keys(value), "or"))
+			return d.WithHelp("read one of its fields: %s", prose.Join(Keys(value), "or"))
 		}
 	}
 	return d.WithHelp("read a string, a number or a boolean")
@@ -89,19 +91,19 @@ func NotText(read Read, value any) diag.Diagnostic {
 
 // NotSecret reports text where a secret belongs, without showing it. It has no Range.
 func NotSecret(path []string) diag.Diagnostic {
-	return diag.Errorf(diag.Conflict, diag.Range{}, "%s must be a secret, not a string", PathText(path...)).
+	return diag.Errorf(diag.Conflict, diag.Range{}, "%s must be a secret, not a string", dotted.Field(path...)).
 		WithHelp("a secret's value stays out of the tree: name where it is, as in {secretRef: {name: \"…\", key: \"…\"}}")
 }
 
 // NotInstances reports a value where apps needs a struct. The path starts with apps.
 func NotInstances(path []string, at diag.Range) diag.Diagnostic {
-	return diag.Errorf(diag.Conflict, at, "%s must be a struct, since an instance is apps.<module>.<instance>", PathText(path...)).
+	return diag.Errorf(diag.Conflict, at, "%s must be a struct, since an instance is apps.<module>.<instance>", dotted.Field(path...)).
 		WithHelp("name the module and the instance before its options, as in apps: workload: web: image: \"…\"")
 }
 
 // Mismatch reports a value that is not what it must be. It has no Range.
 func Mismatch(path []string, given any, wanted string, choices []string) diag.Diagnostic {
-	d := diag.Errorf(diag.Conflict, diag.Range{}, "%s must be %s, not %s", PathText(path...), wanted, Show(path, given))
+	d := diag.Errorf(diag.Conflict, diag.Range{}, "%s must be %s, not %s", dotted.Field(path...), wanted, Show(path, given))
 	d.Help = "change the value"
 	switch _, isList := given.([]any); {
 	case wanted == "a struct" && isList:

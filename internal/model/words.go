@@ -9,27 +9,11 @@ import (
 	"strings"
 
 	"podc.dev/podc/diag"
+	"podc.dev/podc/internal/dotted"
+	"podc.dev/podc/internal/prose"
 	"podc.dev/podc/internal/suggest"
 	"podc.dev/podc/object"
 )
-
-// PathText prints a path as it would be read: env.URL, mounts["/data"], args[0].
-func PathText(path ...string) string {
-	var text strings.Builder
-	for i, step := range path {
-		switch _, err := strconv.ParseUint(step, 10, 32); {
-		case err == nil && i > 0:
-			text.WriteString("[" + step + "]")
-		case step == "" || strings.ContainsAny(step, "./[]\" \t\r\n"):
-			text.WriteString("[" + strconv.Quote(step) + "]")
-		case i > 0:
-			text.WriteString("." + step)
-		default:
-			text.WriteString(step)
-		}
-	}
-	return text.String()
-}
 
 // Sensitive reports whether the value at a path may be a secret, to judge by its name.
 func Sensitive(path []string) bool {
@@ -85,23 +69,15 @@ func Show(path []string, value any) string {
 	return Kind(value)
 }
 
-// Join lists words as a sentence does: "a, b or c".
-func Join(words []string, conjunction string) string {
-	if len(words) < 2 {
-		return strings.Join(words, "")
-	}
-	return strings.Join(words[:len(words)-1], ", ") + " " + conjunction + " " + words[len(words)-1]
-}
-
 // Conflict reports two values for one field, at whichever is written later.
 func Conflict(path []string, a any, aAt diag.Range, b any, bAt diag.Range) diag.Diagnostic {
 	if Before(bAt, aAt) {
 		a, aAt, b, bAt = b, bAt, a, aAt
 	}
 	here, there := Show(path, b), Show(path, a)
-	d := diag.Errorf(diag.Conflict, bAt, "%s is %s here, but %s elsewhere", PathText(path...), here, there)
+	d := diag.Errorf(diag.Conflict, bAt, "%s is %s here, but %s elsewhere", dotted.Field(path...), here, there)
 	if here == there {
-		d = diag.Errorf(diag.Conflict, bAt, "%s has two different values", PathText(path...))
+		d = diag.Errorf(diag.Conflict, bAt, "%s has two different values", dotted.Field(path...))
 	}
 	_, isList := a.([]any)
 	if d = d.WithRelated(aAt, "the other value"); isList || ListAround(path) != nil {
@@ -148,9 +124,9 @@ func Suggest(d diag.Diagnostic, at diag.Range, name string, known []string, intr
 	const most = 30
 	switch known = slices.Compact(slices.Sorted(slices.Values(known))); {
 	case len(known) > most:
-		return d.WithHelp("%s %s and %d more", intro, strings.Join(known[:most], ", "), len(known)-most)
+		return d.WithHelp("%s %s", intro, prose.Few(known, most))
 	case len(known) > 0:
-		return d.WithHelp("%s %s", intro, Join(known, "and"))
+		return d.WithHelp("%s %s", intro, prose.Join(known, "and"))
 	}
 	return d
 }

@@ -10,6 +10,7 @@ import (
 	"cuelang.org/go/cue/token"
 
 	"podc.dev/podc/internal/model"
+	"podc.dev/podc/internal/prose"
 )
 
 // describedDepth bounds the description of a type that contains itself.
@@ -147,9 +148,9 @@ func typeWords(kind string) string {
 		}
 		alternatives[i] = strings.NewReplacer(
 			"integer and at ", "integer of at ", "number and at ", "number of at ", "string and a match of", "string that matches",
-		).Replace(model.Join(terms, "and"))
+		).Replace(prose.Join(terms, "and"))
 	}
-	return model.Join(alternatives, "or")
+	return prose.Join(alternatives, "or")
 }
 
 // commentAbove returns the comment lines just above a field that starts its

@@ -14,6 +14,7 @@ import (
 	"cuelang.org/go/cue/token"
 
 	"podc.dev/podc/diag"
+	"podc.dev/podc/internal/dotted"
 	"podc.dev/podc/internal/model"
 )
 
@@ -133,7 +134,7 @@ type explainer struct {
 
 func (e explainer) explain(f failure) diag.Diagnostic {
 	path := slices.Concat(e.prefix, f.path)
-	name := model.PathText(path...)
+	name := dotted.Field(path...)
 	if name == "" {
 		name = "this file"
 	}
@@ -168,7 +169,7 @@ func (e explainer) explain(f failure) diag.Diagnostic {
 		case !ok:
 		case strings.Contains(message, inputPrefix) && strings.Contains(message, "is incomplete"),
 			strings.Contains(message, "undefined field") && e.isNotGiven(read):
-			return diag.Errorf(diag.UnknownReference, read.At, "%s is read in a struct that is not part of an instance", model.PathText(read.Path...)).
+			return diag.Errorf(diag.UnknownReference, read.At, "%s is read in a struct that is not part of an instance", dotted.Field(read.Path...)).
 				WithRelated(place.Value, "its value is taken out here").
 				WithHelp("unify the whole struct into the instance, and neither select from it nor iterate over it")
 		case strings.Contains(message, "undefined field") || strings.Contains(message, "want list or struct"):
@@ -193,7 +194,7 @@ func (e explainer) isNotGiven(read use) bool {
 }
 
 func (e explainer) noValue(f failure, path []string, place model.Place) diag.Diagnostic {
-	name := model.PathText(path...)
+	name := dotted.Field(path...)
 	if op, alternatives := f.value.Expr(); op == cue.AndOp && len(alternatives) > 1 && strings.Count(fmt.Sprint(alternatives), "*") > 1 {
 		d := diag.Errorf(diag.Conflict, place.Value, "%s has two different defaults", name)
 		return d.WithHelp("two defaults cancel each other: set a value, or keep one of them")
@@ -209,7 +210,7 @@ func (e explainer) noValue(f failure, path []string, place model.Place) diag.Dia
 			WithHelp("set one of them, or mark one as the default with *")
 	}
 	return diag.Errorf(diag.MissingField, place.Key, "%s has a type but no value", name).
-		WithHelp("set it, mark a default with *, or write `%s?:` for a constraint that checks only what is set", model.PathText(path[max(len(path)-1, 0):]...))
+		WithHelp("set it, mark a default with *, or write `%s?:` for a constraint that checks only what is set", dotted.Field(path[max(len(path)-1, 0):]...))
 }
 
 // noAlternative explains a value that fits no operand of a disjunction.
@@ -229,7 +230,7 @@ func (e explainer) noAlternative(causes []errors.Error, path []string, place mod
 	if len(values) > 1 && values[0].literal() && values[len(values)-1].literal() {
 		return twoValues(path, values[0], values[len(values)-1])
 	}
-	d := diag.Errorf(diag.Conflict, place.Value, "%s fits none of its alternatives", model.PathText(path...)).WithHelp(obeyConstraint)
+	d := diag.Errorf(diag.Conflict, place.Value, "%s fits none of its alternatives", dotted.Field(path...)).WithHelp(obeyConstraint)
 	if len(values) > 0 {
 		d.Range = values[len(values)-1].at()
 	}
@@ -237,7 +238,7 @@ func (e explainer) noAlternative(causes []errors.Error, path []string, place mod
 		return d
 	}
 	if kind, _, _ := typeOf(constraint); len(kind) < 80 && !model.Sensitive(path) {
-		d.Message = fmt.Sprintf("%s must be %s", model.PathText(path...), typeWords(kind))
+		d.Message = fmt.Sprintf("%s must be %s", dotted.Field(path...), typeWords(kind))
 	}
 	return d.WithRelated(constraint.place().Value, "the constraint")
 }
@@ -314,7 +315,7 @@ func (e explainer) interpolation(marks []mark) (diag.Diagnostic, bool) {
 }
 
 func (e explainer) reword(message string, path []string, marks []mark, at diag.Range, place model.Place) diag.Diagnostic {
-	name := model.PathText(path...)
+	name := dotted.Field(path...)
 	match := func(pattern string) []string { return regexp.MustCompile(pattern).FindStringSubmatch(tidy(message)) }
 	show := func(text string) string {
 		switch {

@@ -9,6 +9,7 @@ import (
 	"cuelang.org/go/cue"
 
 	"podc.dev/podc/diag"
+	"podc.dev/podc/internal/dotted"
 	"podc.dev/podc/internal/model"
 )
 
@@ -134,7 +135,7 @@ func (m *module) outcome(fields map[string]any, x *exporter, e explainer, waitin
 
 // fixed reports a value of a need that the module does not let an instance set so.
 func (m *module) fixed(path []string, given any) model.Problem {
-	name, shown := model.PathText(path...), model.Show(path, given)
+	name, shown := dotted.Field(path...), model.Show(path, given)
 	d := diag.Errorf(diag.Conflict, diag.Range{}, "%s cannot be %s, because the module sets it", name, shown).
 		WithHelp("an instance can replace only what the module marks as a default, with *")
 	found, steps := m.outline.find(path...)
@@ -146,7 +147,7 @@ func (m *module) fixed(path []string, given any) model.Problem {
 	origin := m.Trace(path...)
 	switch _, literal := constant(s.value); {
 	case origin.Copy && origin.Reads[0].Path[0] == "options":
-		d.Help = "set the option " + model.PathText(slices.Concat(origin.Reads[0].Path[1:], path[steps:])...) + " in its place"
+		d.Help = "set the option " + dotted.Field(slices.Concat(origin.Reads[0].Path[1:], path[steps:])...) + " in its place"
 	case steps == len(path) && literal && !model.Sensitive(path):
 		d.Message += " to " + kind
 	case steps == len(path) && !literal && (fallback != "" || len(origin.Reads) == 0):
@@ -160,7 +161,7 @@ func (m *module) blame(d diag.Diagnostic, f failure, e explainer) model.Problem 
 	var path []string
 	if len(f.path) > 1 && f.path[0] == "needs" && e.prefix == nil && (f.kind == unset || f.kind == absent) {
 		path = f.path
-		d.Message, d.Help = model.PathText(path...)+" is required", "the module leaves it to the instance to set"
+		d.Message, d.Help = dotted.Field(path...)+" is required", "the module leaves it to the instance to set"
 	} else if s, ok := m.siteOf(f.value); ok && d.Code == diag.Conflict && f.kind == fatal && !strings.Contains(textOf(f.err), "invalid interpolation") {
 		for _, read := range s.file.usesIn(s.value) {
 			if path == nil && (read.Path[0] == "options" || read.Path[0] == "need") {

@@ -11,6 +11,7 @@ import (
 	"cuelang.org/go/cue/token"
 
 	"podc.dev/podc/diag"
+	"podc.dev/podc/internal/dotted"
 	"podc.dev/podc/internal/model"
 	"podc.dev/podc/internal/suggest"
 )
@@ -107,7 +108,7 @@ func (u *unit) checkUse(f *File, read use) diag.List {
 	switch name := read.Path[0]; {
 	case name == "needs" && read.alternative:
 		u.refuse(f, read.ident)
-		text := model.PathText(read.Path...)
+		text := dotted.Field(read.Path...)
 		return diag.List{diag.Errorf(diag.Syntax, read.At, "%s cannot be an operand of |", text).
 			WithHelp("| would quietly pick another value while a fact is unknown; choose with `if %s != _|_ {…}`", text)}
 	case f.role == InCluster && (name == "needs" || name == "app") && !read.mayReachInstance():

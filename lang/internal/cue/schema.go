@@ -11,6 +11,7 @@ import (
 	"cuelang.org/go/cue/errors"
 
 	"podc.dev/podc/diag"
+	"podc.dev/podc/internal/dotted"
 	"podc.dev/podc/internal/model"
 )
 
@@ -134,7 +135,7 @@ func (s *schema) explain(p *program, f failure, values map[string]any, scope mod
 		}
 		path = path[:len(path)-1]
 	}
-	name := model.PathText(path...)
+	name := dotted.Field(path...)
 	given, isGiven := model.Lookup(values, path...)
 	declared, isDeclared := s.valueAt(p, path)
 	field := s.field(name, declared, 0)
@@ -160,7 +161,7 @@ func (s *schema) explain(p *program, f failure, values map[string]any, scope mod
 		d := diag.Errorf(diag.UnknownField, diag.Range{}, "there is no %s %s", s.noun, name).WithHelp("remove it: none is declared")
 		intro := "the " + s.noun + "s are"
 		if len(path) > 1 {
-			intro = model.PathText(path[:len(path)-1]...) + " has"
+			intro = dotted.Field(path[:len(path)-1]...) + " has"
 		}
 		return model.Problem{Diagnostic: model.Suggest(d, diag.Range{}, path[len(path)-1], known, intro), Path: path, OnKey: true}
 	}

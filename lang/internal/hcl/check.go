@@ -7,6 +7,7 @@ import (
 	"strconv"
 
 	"podc.dev/podc/diag"
+	"podc.dev/podc/internal/dotted"
 	"podc.dev/podc/internal/model"
 )
 
@@ -97,7 +98,7 @@ func (c *checker) object(s *shape, value map[string]any, path []string) map[stri
 		case m.fallback != nil:
 			field = c.field(m.fallback, nil).Data()
 		case !m.optional:
-			d := diag.Errorf(diag.MissingField, diag.Range{}, "the required %s %s is not set", c.called(path), model.PathText(append(path, key)...))
+			d := diag.Errorf(diag.MissingField, diag.Range{}, "the required %s %s is not set", c.called(path), dotted.Field(append(path, key)...))
 			field = c.fail(append(path, key), false, d.WithHelp("set it to %s%s", m.shape.phrase(), aside(m.doc)))
 		}
 		if field == nil {
@@ -123,7 +124,7 @@ func (c *checker) dropUnknown(s *shape, fields map[string]any, path []string) (m
 		for i, m := range s.members {
 			known[i] = m.name.text
 		}
-		d := diag.Errorf(diag.UnknownField, diag.Range{}, "there is no %s %s", c.called(path), model.PathText(append(path, key)...)).
+		d := diag.Errorf(diag.UnknownField, diag.Range{}, "there is no %s %s", c.called(path), dotted.Field(append(path, key)...)).
 			WithHelp("remove it: no %s is declared", c.called(path))
 		d = model.Suggest(d, diag.Range{}, key, known, "the "+c.called(path)+"s are")
 		for _, fix := range d.Fixes {
@@ -170,7 +171,7 @@ func mismatch(s *shape, value any, path []string) diag.Diagnostic {
 	if s.kind == "secret" {
 		shown = model.Kind(value)
 	}
-	d := diag.Errorf(diag.Conflict, diag.Range{}, "%s must be %s, but it is %s", model.PathText(path...), s.phrase(), shown)
+	d := diag.Errorf(diag.Conflict, diag.Range{}, "%s must be %s, but it is %s", dotted.Field(path...), s.phrase(), shown)
 	text, isText := value.(string)
 	_, isNumber := value.(json.Number)
 	_, isBool := value.(bool)

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"podc.dev/podc/diag"
+	"podc.dev/podc/internal/dotted"
 	"podc.dev/podc/internal/model"
 	"podc.dev/podc/object"
 )
@@ -118,6 +119,6 @@ func notAnInstance(names []name, value *model.Node) diag.Diagnostic {
 	if len(names) == instanceDepth {
 		module = names[1].text
 	}
-	return diag.Errorf(diag.Conflict, names[len(names)-1].at, "%s is %s, but here an instance is expected", model.PathText(texts(names)...), kind(value.Data())).
+	return diag.Errorf(diag.Conflict, names[len(names)-1].at, "%s is %s, but here an instance is expected", dotted.Field(texts(names)...), kind(value.Data())).
 		WithHelp(`name the module and the instance before its options: apps %q "main" { … }`, module)
 }

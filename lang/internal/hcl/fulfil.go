@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"podc.dev/podc/diag"
+	"podc.dev/podc/internal/dotted"
 	"podc.dev/podc/internal/model"
 )
 
@@ -14,7 +15,7 @@ func (m *module) fulfilments(r *run) *splitter {
 }
 
 func notAFulfilment(names []name, value *model.Node) diag.Diagnostic {
-	return diag.Errorf(diag.Conflict, value.Value, "%s is %s, but here a fulfilment is expected", model.PathText(texts(names)...), kind(value.Data())).
+	return diag.Errorf(diag.Conflict, value.Value, "%s is %s, but here a fulfilment is expected", dotted.Field(texts(names)...), kind(value.Data())).
 		WithHelp(`write provides "<contract>" { facts { … } }`)
 }
 
@@ -71,7 +72,7 @@ func (m *module) facts(parts []part, final *run) any {
 		}
 		if model.Equal(facts, next) || turn == model.MaxNesting {
 			at, _ := node.Find(stuck...)
-			final.report(diag.Errorf(diag.Cycle, at.Value, "%s is computed from itself", model.PathText(append([]string{"facts"}, stuck...)...)).
+			final.report(diag.Errorf(diag.Cycle, at.Value, "%s is computed from itself", dotted.Field(append([]string{"facts"}, stuck...)...)).
 				WithHelp("compute one of the facts from need, options or needs instead"))
 			return model.Pending{}
 		}

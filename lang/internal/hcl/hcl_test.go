@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"podc.dev/podc/diag"
+	"podc.dev/podc/internal/dotted"
 	"podc.dev/podc/internal/model"
 )
 
@@ -240,7 +241,7 @@ func TestOptions(t *testing.T) {
 		checked, problems := options.Check(plain(values), plain(`{"app": {"name": "i"}}`))
 		got := ""
 		for _, p := range problems {
-			got += fmt.Sprintf("%s %s;", model.PathText(p.Path...), p.Code)
+			got += fmt.Sprintf("%s %s;", dotted.Field(p.Path...), p.Code)
 			if strings.Contains(p.Message+p.Help, "hunter2") {
 				t.Errorf("a secret is shown: %s", p.Message)
 			}
@@ -283,7 +284,7 @@ func TestModule(t *testing.T) {
 	} {
 		origin, reads := module.Trace(strings.Fields(path)...), []string{}
 		for _, read := range origin.Reads {
-			reads = append(reads, model.PathText(read.Path...))
+			reads = append(reads, dotted.Field(read.Path...))
 		}
 		if got := fmt.Sprint(origin.Value.Start.Line, origin.Steps, reads, origin.Copy); got != want {
 			t.Errorf("%s: got %s, want %s", path, got, want)

@@ -9,6 +9,7 @@ import (
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 
 	"podc.dev/podc/diag"
+	"podc.dev/podc/internal/dotted"
 	"podc.dev/podc/internal/model"
 	"podc.dev/podc/internal/suggest"
 	"podc.dev/podc/object"
@@ -82,7 +83,7 @@ func badNumber(err error, at diag.Range) diag.Diagnostic {
 func notText(value any, from *read, at diag.Range) diag.Diagnostic {
 	what := "this"
 	if from != nil && from.literal() {
-		what = model.PathText(from.Path...)
+		what = dotted.Field(from.Path...)
 	}
 	d := diag.Errorf(diag.Conflict, at, "%s is %s, so it cannot be part of a string", what, kind(value))
 	switch value := value.(type) {
@@ -108,17 +109,17 @@ func isSecret(fields map[string]any) bool {
 // noSuchField reports the last step of a path, which parent does not have.
 func noSuchField(read *read, path []string, parent any) diag.Diagnostic {
 	last := len(path) - 1
-	owner, at := model.PathText(path[:last]...), read.steps[last-1].at
+	owner, at := dotted.Field(path[:last]...), read.steps[last-1].at
 	switch parent := parent.(type) {
 	case map[string]any:
-		d := diag.Errorf(diag.UnknownReference, read.whole, "%s is not declared", model.PathText(path...))
+		d := diag.Errorf(diag.UnknownReference, read.whole, "%s is not declared", dotted.Field(path...))
 		d = model.Suggest(d, at, path[last], model.Keys(parent), owner+" has")
 		if read.steps[last-1].key != nil {
 			d.Fixes = nil
 		}
 		return d
 	case []any:
-		return diag.Errorf(diag.Conflict, read.whole, "%s is %s, so it has no %s", owner, model.Show(nil, parent), model.PathText("item", path[last])).
+		return diag.Errorf(diag.Conflict, read.whole, "%s is %s, so it has no %s", owner, model.Show(nil, parent), dotted.Field("item", path[last])).
 			WithHelp("items are counted from 0")
 	case object.Provider:
 		return diag.Errorf(diag.UnknownReference, read.whole, "%s is a reference, which cannot be read into", owner).

@@ -4,7 +4,9 @@ import (
 	"slices"
 
 	"podc.dev/podc/diag"
+	"podc.dev/podc/internal/dotted"
 	"podc.dev/podc/internal/model"
+	"podc.dev/podc/internal/prose"
 	"podc.dev/podc/internal/suggest"
 )
 
@@ -93,7 +95,7 @@ func (p *program) unknownName(r *read, names []string) diag.Diagnostic {
 		return d.WithHelp("if it is text, put it in double quotes; a value that several fields share goes in locals")
 	}
 	d.Fixes = []diag.Fix{{Range: r.Steps[0], Text: meant}}
-	return d.WithHelp("did you mean %s?", meant+model.PathText(r.Path...)[len(root):])
+	return d.WithHelp("did you mean %s?", meant+dotted.Field(r.Path...)[len(root):])
 }
 
 func (p *program) usualName() string {
@@ -125,5 +127,5 @@ func (p *program) misplaced(root string, names []string) string {
 	case slices.Contains(names, "needs"):
 		return root + ` is known only inside a provides "<contract>" block`
 	}
-	return "this may read only " + model.Join(append(slices.Clone(names), "local"), "and")
+	return "this may read only " + prose.Join(append(slices.Clone(names), "local"), "and")
 }

@@ -6,10 +6,12 @@ import (
 	"slices"
 	"strings"
 
+	"podc.dev/podc/internal/dotted"
 	"podc.dev/podc/internal/lsp/internal/wire"
 	"podc.dev/podc/internal/lsp/internal/workspace"
 	"podc.dev/podc/internal/markdown"
 	"podc.dev/podc/internal/model"
+	"podc.dev/podc/internal/prose"
 	"podc.dev/podc/object"
 )
 
@@ -118,7 +120,7 @@ func (s scope) reason(b binding, withFacts bool) string {
 	if b.Provider != (object.Provider{}) {
 		why := map[object.Chooser]string{
 			object.ByNeed:     "the need's " + code("provider") + " names it",
-			object.ByCluster:  code(model.PathText("providers", b.Contract)) + " names it",
+			object.ByCluster:  code(dotted.Field("providers", b.Contract)) + " names it",
 			object.ByContract: "it is the contract's default",
 		}[b.ChosenBy]
 		if at := b.ChosenAt; at.File != "" && !at.Builtin() {
@@ -128,7 +130,7 @@ func (s scope) reason(b binding, withFacts bool) string {
 	}
 	for _, c := range b.Candidates {
 		if len(c.Unmet) > 0 {
-			lines = append(lines, "- Not "+code(model.Spell(c.Provider))+", which requires "+escape(model.Join(c.Unmet, "and"))+".")
+			lines = append(lines, "- Not "+code(model.Spell(c.Provider))+", which requires "+escape(prose.Join(c.Unmet, "and"))+".")
 		}
 	}
 	var facts []string
@@ -163,7 +165,7 @@ func enumerate(intro string, names []string) string {
 	for i, name := range names {
 		spans[i] = code(name)
 	}
-	return intro + " " + model.Join(spans, "and") + "."
+	return intro + " " + prose.Join(spans, "and") + "."
 }
 
 // few returns the first of n parts, and says how many more there are.
