@@ -88,7 +88,7 @@ func (t *Tree) includesOf(f *file) (items []*model.Node) {
 func (t *Tree) clusterFiles(root, dir string, seen map[string]bool) (paths []string, err error) {
 	real := resolveLinks(dir)
 	if seen[real] || t.Files.Confine(real) != nil || dir != root && slices.Contains(t.Dirs, dir) {
-		return nil, nil
+		return nil, nil //nolint:nilerr // A link that leads out of the repository holds no cluster files.
 	}
 	seen[real] = true
 	entries, err := t.Files.list(dir)

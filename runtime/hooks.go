@@ -57,7 +57,8 @@ func skipHooks(steps []*step) {
 		}
 		finished := s.record.Complete || s.live != nil && s.health(s.live).State == health.Ready
 		installing := !installed[s.App] || s.recorded && !finished
-		s.skipped = !(on("-install") && installing || on("-upgrade") && installed[s.App])
+		due := on("-install") && installing || on("-upgrade") && installed[s.App]
+		s.skipped = !due
 	}
 }
 

@@ -188,7 +188,7 @@ func (r *run) advance(ctx context.Context, s *step) outcome {
 	}
 	s.letGo()
 	// A kind does not exist until its CRD is established, so that wait is part of the write.
-	if r.options.NoWait && !(s.isCRD() && s.needed) {
+	if r.options.NoWait && (!s.isCRD() || !s.needed) {
 		return outcome{phase: PhaseApplied}
 	}
 	end := r.awaitHealth(ctx, s)

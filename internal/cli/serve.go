@@ -103,9 +103,9 @@ func narrate(ctx context.Context, w io.Writer, board *live.Board) {
 	var tree, cluster string
 	for {
 		s := board.Current()
-		switch {
-		case s.TreeError == tree:
-		case s.TreeError == "":
+		switch s.TreeError {
+		case tree:
+		case "":
 			fmt.Fprintln(w, "The tree compiles again.")
 		default:
 			fmt.Fprintln(w, "The tree does not compile, so the last good one is shown:")

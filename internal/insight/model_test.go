@@ -150,7 +150,8 @@ func TestAConfinedViewerSeesNothingOfAnother(t *testing.T) {
 		t.Errorf("it says\n%s", strings.Join(leaks, "\n"))
 	}
 	for _, target := range []string{"apps.workload.theirapi", "apps.workload.theirapy", "Deployment/theirapi"} {
-		if _, err := confined.Explain(target); err == nil || strings.Contains(err.(*UnknownTargetError).Nearest, "their") {
+		_, err := confined.Explain(target)
+		if unknown, ok := errors.AsType[*UnknownTargetError](err); !ok || strings.Contains(unknown.Nearest, "their") {
 			t.Errorf("%s gave %v", target, err)
 		}
 	}

@@ -88,7 +88,7 @@ func (b *Board) Show(tree *compile.Result, update runtime.Update) {
 			next.status, next.clusterErr, next.ClusterError = update.Status, nil, ""
 		}
 		if tree == next.tree {
-			next.Model = next.Model.WithStatus(next.status)
+			next.Model = next.WithStatus(next.status)
 		} else {
 			next.tree, next.Model = tree, insight.New(tree, next.status)
 			next.Tree++

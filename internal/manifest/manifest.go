@@ -105,7 +105,7 @@ func (r *reader) flatten(value any, path []string, root *yaml.Node, yield func(m
 		return
 	}
 	items, isList := body["items"].([]any)
-	if _, present := body["items"]; !isList && !(strings.HasSuffix(kind, "List") && (present || kind == "List")) {
+	if _, present := body["items"]; !isList && kind != "List" && (!present || !strings.HasSuffix(kind, "List")) {
 		yield(body, path)
 		return
 	}

@@ -131,7 +131,7 @@ func scalar(node *yaml.Node) (value any, problem string) {
 		return plain(node.Value)
 	}
 	value, problem = plain(node.Value)
-	fits := true
+	var fits bool
 	switch node.Tag {
 	case "!!null":
 		fits = value == nil

@@ -13,7 +13,7 @@ func (l *Log) Wait(ctx context.Context, id string) (operation Operation, err err
 	err = wait.PollUntilContextCancel(ctx, 500*time.Millisecond, true, func(ctx context.Context) (bool, error) {
 		view, unread := l.Read(ctx)
 		if unread != nil {
-			return false, nil
+			return false, nil //nolint:nilerr // The next poll tries again.
 		}
 		var kept bool
 		if operation, kept = view.Get(id); !kept {

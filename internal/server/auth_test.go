@@ -108,7 +108,7 @@ func TestATokenSeesOnlyItsNamespaces(t *testing.T) {
 	for _, path := range []string{
 		"/api/explain?target=apps.workload.theirdb", "/api/explain?target=apps.workload.theirdbb", "/api/explain?target=" + theirDB,
 		"/api/apps?app=apps.workload.theirdb", "/api/operations?target=apps.workload.theirdb",
-		"/api/summary?namespace=their-ID", "/api/stream?namespace=their-ID", "/api/graph?namespace=thier-ID",
+		"/api/summary?namespace=their-ID", "/api/stream?namespace=their-ID", "/api/graph?namespace=theyr-ID",
 	} {
 		mustNotTell(t, confined.failure(http.StatusNotFound, s.named(path)).Nearest)
 	}

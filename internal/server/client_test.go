@@ -200,7 +200,7 @@ type stream struct {
 func (c client) stream(query string) *stream {
 	c.t.Helper()
 	ctx, cancel := context.WithCancel(c.t.Context())
-	response := c.open(ctx, http.MethodGet, "/api/stream"+query)
+	response := c.open(ctx, http.MethodGet, "/api/stream"+query) //nolint:bodyclose // Cancelling closes it.
 	if response.StatusCode != http.StatusOK || response.Header.Get("Content-Type") != "text/event-stream" {
 		c.t.Fatalf("the stream answers %s, %v", response.Status, response.Header)
 	}

@@ -94,12 +94,12 @@ func (c standing) Collect(out chan<- prometheus.Metric) {
 	}
 
 	apps, objects := map[runtime.Health]int64{}, map[runtime.Health]int64{}
-	for _, app := range s.Model.Apps() {
+	for _, app := range s.Apps() {
 		apps[app.Live.Health]++
 	}
 	ready := family("object_ready", "Whether an object is ready.", "ref", "app", "namespace")
 	drifted := family("object_drifted", "Whether an object has drifted.", "ref", "app", "namespace")
-	for _, o := range s.Model.Objects() {
+	for _, o := range s.Objects() {
 		if o.Live == nil {
 			continue
 		}

@@ -33,7 +33,7 @@ func (q *request) operand() (string, error) {
 		return "", q.unknown(what, text)
 	}
 	if kept, err := q.view.Operations(target, true); len(kept) > 0 || err != nil {
-		return target, nil
+		return target, nil //nolint:nilerr // The listing itself reports it.
 	}
 	// An object may be named in short, as for explain.
 	explanation, unknown := q.view.Explain(target)

@@ -102,7 +102,7 @@ func TestRoutes(t *testing.T) {
 			"/api/operations?target=Deployment.apps/shop-ID/hop": shop,
 			"/api/summary?namespace=shpo-ID":                     "shop-ID",
 			"/api/stream?namespace=shpo-ID":                      "shop-ID",
-			"/api/sumary":                                        "/api/summary",
+			"/api/summry":                                        "/api/summary",
 			"/api/operations/nosuch":                             "",
 			"/api/operations/nosuch/chain":                       "",
 		} {

@@ -126,7 +126,7 @@ func TestTheCursorStaysOnItsAppAsOthersMove(t *testing.T) {
 func TestWhatWaitsForAPersonIsShown(t *testing.T) {
 	snapshot := estate(numbered(3), nil)
 	snapshot.TreeError = "a.cue:1:1: error[syntax]: no"
-	snapshot.Model = snapshot.Model.WithActivity(insight.Activity{Controller: &control.Overview{
+	snapshot.Model = snapshot.WithActivity(insight.Activity{Controller: &control.Overview{
 		Leader: "replica-0", Suspension: &control.Act{Reason: "maintenance"},
 		Report: control.Report{Commit: "c0ffee", SourceError: "no such branch", Waiting: &control.Waiting{Plan: "p123", Reasons: []string{"it prunes"}}},
 	}})

@@ -85,12 +85,13 @@ func (b *tab) do(steps ...chromedp.Action[chromedp.Void]) {
 // evaluate runs an expression, in which each %s stands for an argument as JSON.
 func evaluate[T any](b *tab, expression string, arguments ...any) T {
 	b.t.Helper()
+	texts := make([]any, len(arguments))
 	for i, argument := range arguments {
 		text, err := json.Marshal(argument)
 		must(b.t, err)
-		arguments[i] = text
+		texts[i] = text
 	}
-	value, err := chromedp.Run(b.ctx, chromedp.Evaluate[T](fmt.Sprintf(expression, arguments...), chromedp.EvalAwaitPromise))
+	value, err := chromedp.Run(b.ctx, chromedp.Evaluate[T](fmt.Sprintf(expression, texts...), chromedp.EvalAwaitPromise))
 	must(b.t, err)
 	return value
 }

@@ -166,7 +166,7 @@ func Digest(live map[string]any, except []Pointer) string {
 
 // Hash gives a short digest of plain data.
 func Hash(value any) string {
-	text, _ := json.MarshalNoEscape(value) // Plain data always encodes.
+	text, _ := json.Marshal(value) // Plain data always encodes.
 	sum := sha256.Sum256(text)
 	return hex.EncodeToString(sum[:12])
 }

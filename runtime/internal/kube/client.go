@@ -84,7 +84,7 @@ type request struct {
 func (c *Client) do(ctx context.Context, r request, out any) (err error) {
 	var body []byte
 	if r.body != nil {
-		if body, err = json.MarshalNoEscape(r.body); err != nil {
+		if body, err = json.Marshal(r.body); err != nil {
 			return err
 		}
 	}

@@ -22,9 +22,10 @@ func (w World) Hints(f *workspace.File, span outline.Span) []wire.InlayHint {
 		}
 	}
 	for _, s := range w.scopes(f) {
-		if s.role.Part == workspace.Module {
+		switch s.role.Part {
+		case workspace.Module:
 			s.hint(s.moduleHolder(), f.Outline.Root, add)
-		} else if s.role.Part == workspace.Cluster {
+		case workspace.Cluster:
 			for _, apps := range f.Outline.Root.Find("apps") {
 				for _, module := range apps.Children {
 					for _, key := range module.Children {

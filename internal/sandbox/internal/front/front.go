@@ -47,7 +47,7 @@ func Listen(backend string, certificate tls.Certificate) (*Front, error) {
 		return nil, err
 	}
 	if f.flakyAt, err = net.Listen("tcp", "127.0.0.1:0"); err != nil {
-		f.Listener.Close()
+		f.Close()
 		return nil, err
 	}
 	roots := x509.NewCertPool()
