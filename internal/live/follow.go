@@ -46,6 +46,9 @@ func (b *Board) Follow(ctx context.Context, tree *compile.Result, options projec
 			}
 		})
 		select {
+		case <-ctx.Done():
+			stop()
+			return nil
 		case err := <-refused:
 			stop()
 			return err
