@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+	"strings"
 
 	"podc.dev/podc/internal/data"
 	"podc.dev/podc/object"
@@ -29,7 +30,12 @@ func token(of ...any) string {
 }
 
 func filledAt(o *object.Object, live map[string]any) string {
-	return token(o.Late, kube.UID(live), kube.ResourceVersion(live))
+	return token(o.Late) + "." + token(kube.UID(live), kube.ResourceVersion(live))
+}
+
+// sameRecipes reports whether the Secret was last filled from the recipes that it has now.
+func sameRecipes(o *object.Object, record state.Record) bool {
+	return strings.HasPrefix(record.Filled, token(o.Late)+".")
 }
 
 func tokensOf(live map[string]any) (tokens map[string]string) {

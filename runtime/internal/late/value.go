@@ -33,7 +33,7 @@ type filling struct {
 func (s *filling) fill(ctx context.Context) error {
 	var lost []string
 	for _, key := range generatedKeys(s.secret) {
-		if slices.Contains(s.record.Generated, key) && s.live[key] == "" && s.live[partKey(key, 0)] == "" {
+		if slices.Contains(s.record.Generated, key) && s.lost(key) {
 			lost = append(lost, key)
 		}
 	}
@@ -56,6 +56,21 @@ func (s *filling) fill(ctx context.Context) error {
 		return s.waiting
 	}
 	return nil
+}
+
+// lost reports whether a key that was generated once could not be made the same again.
+func (s *filling) lost(key string) bool {
+	if s.live[partKey(key, 0)] == "" {
+		return s.live[key] == ""
+	}
+	parts := slices.DeleteFunc(leaves(s.secret.Late[key]), func(l object.Late) bool { return l.Generate == nil })
+	for n := range parts {
+		// A part that the recipe has just gained is new.
+		if s.live[partKey(key, n)] == "" {
+			return sameRecipes(s.secret, s.record)
+		}
+	}
+	return false
 }
 
 // partKey names the key that keeps the nth generated part of a concat, so that

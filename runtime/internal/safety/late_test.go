@@ -149,6 +149,28 @@ func TestConcat(t *testing.T) {
 	says(t, err, "made from itself")
 }
 
+func TestALostPartOfAConcatIsNotMadeAnewUnasked(t *testing.T) {
+	w := newWorld(t)
+	pair := func(parts ...object.Late) *object.Object {
+		return w.secret("a", "pair", map[string]object.Late{"key": {Concat: parts}})
+	}
+	one, two := pair(generate(), object.Late{Text: ":"}), pair(generate(), object.Late{Text: ":"}, generate())
+	w.apply(one)
+	first := w.value(one, "key")
+	w.apply(two)
+	whole := w.value(two, "key")
+	says(t, whole, first)
+
+	w.Patch(t, two.Ref.String(), "data: {.podc-key-1: null}")
+	_, err := w.try(runtime.Options{}, two)
+	says(t, err, "--regenerate "+two.Ref.String())
+	equal(t, "the value", w.value(two, "key"), whole)
+
+	w.applyWith(runtime.Options{Regenerate: []object.Ref{two.Ref}}, two)
+	says(t, w.value(two, "key"), first)
+	w.settled(two)
+}
+
 func TestAChangeRollsJustThePodsThatReadIt(t *testing.T) {
 	w := newWorld(t)
 	source := w.outsider("source", "{a: one, b: two}")
