@@ -25,3 +25,16 @@ func BenchmarkEval(b *testing.B) {
 		})
 	}
 }
+
+// BenchmarkGrowth runs `podc eval` on 1,000 apps and on 10,000 in turn.
+func BenchmarkGrowth(b *testing.B) {
+	podc, small, large := podc(b), generate(b, "cue", 1000, 0), generate(b, "cue", 10000, 0)
+	var few, many cost
+	for b.Loop() {
+		few.add(podc.run(b, 0, "eval", small))
+		many.add(podc.run(b, 0, "eval", large))
+	}
+	few.report(b, "1000")
+	many.report(b, "10000")
+	b.ReportMetric(float64(many.wall)/float64(few.wall), "ratio")
+}
