@@ -96,12 +96,13 @@ type follower struct {
 }
 
 func (f *follower) catchUp(v *view, withObjects bool) (parts [][]byte) {
-	event := func(name string, data []byte) {
-		parts = append(parts, []byte("event: "+name+"\ndata: "), data, []byte("\n\n"))
+	// The data is not copied, so that all streams share the view's.
+	event := func(name string, data ...[]byte) {
+		parts = slices.Concat(parts, [][]byte{[]byte("event: " + name + "\ndata: ")}, data, [][]byte{[]byte("\n\n")})
 	}
 	rows := func(name string, now *table, old marks) {
 		if changed, _ := now.since(old); len(changed) > 0 {
-			event(name, array(changed))
+			event(name, array("", changed, "")...)
 		}
 	}
 	first, graph, objects := f.summary == nil, v.drawing(withObjects), &table{}
@@ -124,7 +125,7 @@ func (f *follower) catchUp(v *view, withObjects bool) (parts [][]byte) {
 	// Operations that cannot be read have not gone.
 	if v.operations() != nil {
 		if changed, removed := v.operations().since(f.operations); f.operations.ids == nil || len(changed)+len(removed) > 0 {
-			event("operations", slices.Concat([]byte(`{"changed":`), array(changed), []byte(`,"removed":`), encode(removed), []byte("}")))
+			event("operations", array(`{"changed":`, changed, `,"removed":`+string(encode(removed))+"}")...)
 		}
 		f.operations = v.operations().marks
 	}

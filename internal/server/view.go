@@ -1,7 +1,6 @@
 package server
 
 import (
-	"bytes"
 	"hash/maphash"
 	"slices"
 	"strings"
@@ -131,7 +130,7 @@ func newTable[T any](seed maphash.Seed, items []T, id func(T) string) *table {
 		t.rows[i] = encode(&items[i])
 		t.ids[i], t.sums[i] = id(items[i]), maphash.Bytes(seed, t.rows[i])
 	}
-	t.body = array(t.rows)
+	t.body = slices.Concat(array("", t.rows, "")...)
 	rest := t.body
 	for i, row := range t.rows {
 		t.rows[i], rest = rest[1:1+len(row)], rest[1+len(row):]
@@ -139,8 +138,16 @@ func newTable[T any](seed maphash.Seed, items []T, id func(T) string) *table {
 	return t
 }
 
-func array(rows [][]byte) []byte {
-	return slices.Concat([]byte("["), bytes.Join(rows, []byte(",")), []byte("]"))
+// array gives the pieces of a JSON array of rows, between two texts.
+func array(before string, rows [][]byte, after string) [][]byte {
+	pieces, comma := append(make([][]byte, 0, 2*len(rows)+2), []byte(before+"[")), []byte(",")
+	for i, row := range rows {
+		if i > 0 {
+			pieces = append(pieces, comma)
+		}
+		pieces = append(pieces, row)
+	}
+	return append(pieces, []byte("]"+after))
 }
 
 // since gives the rows that are new or changed, and the ids of those that have gone.
