@@ -19,7 +19,10 @@ import (
 // heapFile names a file in which the child keeps the size of its live heap.
 const heapFile = "PODC_TEST_HEAP_FILE"
 
+// liveHeap collects twice, since what a sync.Pool holds outlives one collection.
 func liveHeap() float64 {
+	runtime.GC()
+	runtime.GC()
 	sample := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
 	metrics.Read(sample)
 	return float64(sample[0].Value.Uint64()) / (1 << 20)
@@ -29,7 +32,6 @@ func liveHeap() float64 {
 func serveHeap(path string) {
 	for range time.Tick(50 * time.Millisecond) {
 		if _, err := os.Stat(path); err != nil {
-			runtime.GC()
 			_ = os.WriteFile(path, fmt.Append(nil, liveHeap()), 0o644)
 		}
 	}
@@ -44,7 +46,6 @@ func heaps(b *testing.B) float64 {
 		child, _ = strconv.ParseFloat(string(text), 64)
 		return child > 0
 	})
-	runtime.GC()
 	return child + liveHeap()
 }
 
