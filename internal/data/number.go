@@ -12,7 +12,7 @@ import (
 // could not come near.
 func Decimal(text string) (json.Number, bool) {
 	const longest = 1000
-	if len(text) > longest || strings.Trim(text, "+-.0123456789eE") != "" || strings.ContainsAny(text, "xX_") {
+	if len(text) > longest || strings.Trim(text, "+-.0123456789eE") != "" {
 		return "", false
 	}
 	near, err := strconv.ParseFloat(text, 64)

@@ -1,5 +1,5 @@
-// Package marks holds what several parts of podc must agree on about labels and
-// annotations, beyond the names that package object promises.
+// Package marks holds what several parts of podc must agree on about names, labels and
+// annotations, beyond those that package object promises.
 package marks
 
 import (
@@ -7,6 +7,9 @@ import (
 	"strings"
 	"unicode"
 )
+
+// StateNamespace is the default of cluster.stateNamespace.
+const StateNamespace = "podc-system"
 
 // StandIn labels a CRD that the sandbox made in place of an absent one. It is
 // nobody's, and yields to the real one.

@@ -14,10 +14,10 @@ func Markdown(pages []Page) string {
 		if i == 0 || p.Kind != pages[i-1].Kind {
 			out.WriteString("## " + heading(p.Kind) + "\n\n")
 		}
-		line(&out, "### %s", prose(p.Name))
+		line(&out, "### %s", inline(p.Name))
 		if p.Description != "" {
 			out.WriteString("\n")
-			line(&out, "%s", prose(p.Description))
+			line(&out, "%s", inline(p.Description))
 		}
 		out.WriteString(when(len(p.Notes) > 0, "\n"))
 		for _, note := range p.Notes {
@@ -29,10 +29,10 @@ func Markdown(pages []Page) string {
 		}
 		for _, table := range p.Tables {
 			out.WriteString("\n")
-			line(&out, "| %s | Type | Default | Meaning |", prose(table.Title))
+			line(&out, "| %s | Type | Default | Meaning |", inline(table.Title))
 			line(&out, "|---|---|---|---|")
 			for _, row := range table.Rows {
-				line(&out, "| %s | %s | %s | %s |", code(row.Name), code(row.Type), code(row.Default)+when(row.Required, "required"), prose(row.Doc))
+				line(&out, "| %s | %s | %s | %s |", code(row.Name), code(row.Type), code(row.Default)+when(row.Required, "required"), inline(row.Doc))
 			}
 		}
 		out.WriteString("\n")
@@ -40,8 +40,8 @@ func Markdown(pages []Page) string {
 	return strings.TrimSuffix(out.String(), "\n")
 }
 
-// prose escapes markup, but for the code spans that comments use.
-func prose(text string) string {
+// inline escapes markup, but for the code spans that comments use.
+func inline(text string) string {
 	return regexp.MustCompile("`[^`]+`|[\\\\`*_<>|\\[\\]&#~]").ReplaceAllStringFunc(text, func(found string) string {
 		if len(found) > 1 {
 			return code(strings.Trim(found, "`"))

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"podc.dev/podc/diag"
+	"podc.dev/podc/internal/prose"
 	"podc.dev/podc/internal/suggest"
 	"podc.dev/podc/lang"
 )
@@ -156,12 +157,10 @@ func rows(fields []lang.Field, prefix string) (all []Row) {
 			f.Type, f.Fields = "{[string]: "+f.Fields[0].Type+"}", nil
 		}
 		name := prefix + strings.Replace(f.Name, "*", "<name>", 1)
-		all = append(all, Row{name, oneLine(f.Type), oneLine(f.Default), oneLine(f.Doc), f.Required})
+		all = append(all, Row{name, prose.OneLine(f.Type), prose.OneLine(f.Default), prose.OneLine(f.Doc), f.Required})
 		if !f.Secret {
 			all = append(all, rows(f.Fields, name+".")...)
 		}
 	}
 	return all
 }
-
-func oneLine(text string) string { return strings.Join(strings.Fields(text), " ") }

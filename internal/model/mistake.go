@@ -71,7 +71,7 @@ func Declaration(at diag.Range, path ...string) string {
 // NotText reports a read, inside a string, of what cannot be part of one.
 func NotText(read Read, value any) diag.Diagnostic {
 	text := dotted.Field(read.Path...)
-	if _, secret := Lookup(value, "secretRef"); secret {
+	if IsSecret(value) {
 		return diag.Errorf(diag.Conflict, read.At, "%s is a secret, which cannot be part of a string", text).
 			WithHelp("podc joins secrets when it applies: write {concat: [\"text\", %s, \"more text\"]}", text)
 	}
@@ -171,4 +171,12 @@ func requotes(fix diag.Fix, at diag.Range) bool {
 		other += len(`""`)
 	}
 	return at.End.Column-at.Start.Column == other
+}
+
+// Problems wraps diagnostics that have their places already.
+func Problems(list diag.List) (all []Problem) {
+	for _, d := range list {
+		all = append(all, Problem{Diagnostic: d})
+	}
+	return all
 }

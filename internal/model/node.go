@@ -88,7 +88,8 @@ func (n *Node) Find(path ...string) (found *Node, steps int) {
 // leaves a Pending. Messages name the value by path, from the top of the file.
 func Merge(a, b *Node, path ...string) (*Node, diag.List) {
 	var problems diag.List
-	return merge(a, b, slices.Clip(path), &problems), problems
+	merged := merge(a, b, slices.Clip(path), &problems)
+	return merged, problems
 }
 
 func merge(a, b *Node, path []string, problems *diag.List) *Node {

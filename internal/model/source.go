@@ -148,3 +148,6 @@ type Origin struct {
 	// Copy says that the value is its one read, unchanged.
 	Copy bool
 }
+
+// AppFields lists what can be read under app.
+func AppFields() []string { return []string{"name", "namespace"} }

@@ -15,6 +15,8 @@ import (
 	"reflect"
 	"slices"
 	"strconv"
+
+	"podc.dev/podc/object"
 )
 
 // Pending stands for a value that is not known yet. What is computed from a
@@ -155,4 +157,27 @@ func Override(defaults, values any) any {
 		merged[key] = Override(under[key], value)
 	}
 	return merged
+}
+
+// IsSecret reports whether a value is a recipe that is followed at apply.
+func IsSecret(value any) bool {
+	fields, _ := value.(map[string]any)
+	return len(fields) == 1 && slices.Contains([]string{"secretRef", "generate", "sops", "concat"}, Keys(fields)[0])
+}
+
+// HasReference reports whether a value is, or holds, a reference to a provider.
+func HasReference(value any) bool {
+	switch value := value.(type) {
+	case object.Provider:
+		return true
+	case []any:
+		return slices.ContainsFunc(value, HasReference)
+	case map[string]any:
+		for _, field := range value {
+			if HasReference(field) {
+				return true
+			}
+		}
+	}
+	return false
 }

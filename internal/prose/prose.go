@@ -1,4 +1,4 @@
-// Package prose words numbers and lists for messages, in one way everywhere.
+// Package prose words numbers, lists and lines for messages, in one way everywhere.
 package prose
 
 import (
@@ -36,3 +36,6 @@ func Few[T any](items []T, most int) string {
 	}
 	return strings.Join(names, ", ")
 }
+
+// OneLine turns each run of white space into one space, and trims the ends.
+func OneLine(text string) string { return strings.Join(strings.Fields(text), " ") }
