@@ -52,8 +52,6 @@ func (r Repository) Commit(ctx context.Context, rev string) (string, error) {
 	return r.Run(ctx, "rev-parse", "--verify", "--end-of-options", rev+"^{commit}")
 }
 
-var commitHash = regexp.MustCompile(`^[0-9a-f]{7,64}$`)
-
 // Fetch brings a branch, tag or commit from a remote, and returns the commit's hash.
 func (r Repository) Fetch(ctx context.Context, remote, ref string) (string, error) {
 	if ref == "" || strings.ContainsAny(ref, ":*^~ \t\n") || strings.ContainsAny(ref[:1], "+-") {
@@ -63,7 +61,7 @@ func (r Repository) Fetch(ctx context.Context, remote, ref string) (string, erro
 	if err == nil {
 		return r.Commit(ctx, "FETCH_HEAD")
 	}
-	if !commitHash.MatchString(ref) {
+	if !IsHash(ref) {
 		return "", err
 	}
 	// A remote serves no shortened hash by name, and some serve no hash at all.

@@ -1,7 +1,7 @@
 // Package project loads a tree: it compiles it, fetching the modules and charts that it names.
 //
 // Invariants:
-//   - Load writes nothing to the tree. Only Pin and Vendor do.
+//   - Load writes nothing to the tree. Only Pin does.
 //   - A source that cannot be had is a diagnostic at the line that names it.
 package project
 

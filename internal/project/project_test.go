@@ -41,6 +41,9 @@ func expectError(t *testing.T, options Options, code diag.Code, want string) {
 		!regexp.MustCompile(`apps\.(helm\.)?web .*`+want).MatchString(list[0].Message) || strings.Contains(list[0].Message, "canary") {
 		t.Fatalf("got %v, want error[%s] on line 2 with %q", list, code, want)
 	}
+	if line, _ := result.Quote(list[0].Range); strings.Contains(line, "canary") {
+		t.Fatalf("the quoted line shows a credential: %s", line)
+	}
 }
 
 func pin(t *testing.T, options Options, how Pinning, want int) {
@@ -127,6 +130,8 @@ func TestMistakesInASource(t *testing.T) {
 	repository, remote := chartRepository(t), gitRemote(t)
 	repository.publish("1.0.0", "first")
 	remote.publish("1.0.0", "first")
+	host := regexp.MustCompile(`://[^"/]+`).FindString(repository.tree)
+	registry := `apps: helm: web: chart: {oci: "oci` + host + `/web", version: "1.0.0"}`
 	for _, c := range []struct{ tree, old, new, want string }{
 		{repository.tree, `"web", v`, `"wev", v`, "did you mean web"},
 		{repository.tree, "^1", "2.0.0", "the newest are: 1.0.0"},
@@ -134,6 +139,11 @@ func TestMistakesInASource(t *testing.T) {
 		{repository.tree, "://", "://reader:canary@", "holds a credential"},
 		{remote.tree, `ref: "main"`, `ref: "mian"`, "couldn't find remote ref mian"},
 		{remote.tree, "://", "://reader:canary@", "holds a credential"},
+		{remote.tree, "://", "://reader:canary/x@", "holds a credential"},
+		{remote.tree, "://", "://reader:canary%x@", "holds a credential"},
+		{repository.tree, "://", "://canary@", "holds a credential"},
+		{registry, "://", "://reader:canary@", "holds a credential"},
+		{registry, "://", "://reader:canary/x@", "holds a credential"},
 	} {
 		expectError(t, treeWith(t, strings.Replace(c.tree, c.old, c.new, 1)), diag.UnknownModule, c.want)
 	}

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"podc.dev/podc/internal/atomicfile"
+	"podc.dev/podc/internal/git"
 )
 
 const (
@@ -38,8 +39,8 @@ type FetchedChart struct {
 // Chart returns the archive of a chart in a repository or registry.
 func (s *Store) Chart(ctx context.Context, c Chart) (FetchedChart, error) {
 	return s.charts.get(c, func() (FetchedChart, error) {
-		if err := checkAddress(c.address()); err != nil {
-			return FetchedChart{}, err
+		if git.HoldsCredential(c.address()) {
+			return FetchedChart{}, ErrCredential
 		}
 		pin, pinned := s.lock.chart(c)
 		if !pinned || s.refreshes(c.String()) {

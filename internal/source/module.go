@@ -24,8 +24,8 @@ type FetchedModule struct {
 // Module returns the files of a git source.
 func (s *Store) Module(ctx context.Context, m Module) (FetchedModule, error) {
 	return s.modules.get(m, func() (FetchedModule, error) {
-		if err := checkAddress(m.Git); err != nil {
-			return FetchedModule{}, err
+		if git.HoldsCredential(m.Git) {
+			return FetchedModule{}, ErrCredential
 		}
 		pin, pinned := s.lock.module(m)
 		if !pinned || s.refreshes(m.String()) {

@@ -97,7 +97,8 @@ func get(ctx context.Context, repo, address string, limit int64) ([]byte, error)
 	if err != nil {
 		return nil, err
 	}
-	if user, password := helmLogin(repo); user != "" && hostOf(address) == hostOf(repo) {
+	// An index may name an archive on another host, or over plain HTTP.
+	if user, password := helmLogin(repo); user != "" && hostOf(address) == hostOf(repo) && strings.HasPrefix(repo, request.URL.Scheme+"://") {
 		request.SetBasicAuth(user, password)
 	}
 	response, err := http.DefaultClient.Do(request)

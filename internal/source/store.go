@@ -12,7 +12,6 @@ package source
 import (
 	"errors"
 	"fmt"
-	"net/url"
 	"os"
 	"path/filepath"
 	"slices"
@@ -107,17 +106,6 @@ func (s *Store) permit(address string) error {
 
 // ErrCredential refuses an address that would put a credential in the lock and in messages.
 var ErrCredential = errors.New("its address holds a credential")
-
-func checkAddress(address string) error {
-	parsed, err := url.Parse(address)
-	if err != nil || parsed.User == nil {
-		return nil //nolint:nilerr // Git's user@host:path form is no URL, and has no password.
-	}
-	if _, password := parsed.User.Password(); password || parsed.Scheme != "ssh" {
-		return ErrCredential
-	}
-	return nil
-}
 
 // Cached returns the place in the cache of a module, a chart, or other content that a digest names.
 func Cached(kind, digest string) (string, error) {

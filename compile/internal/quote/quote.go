@@ -13,7 +13,7 @@ import (
 )
 
 type patterns struct {
-	secretKind, payload, credential *regexp.Regexp
+	secretKind, payload, credential, login *regexp.Regexp
 }
 
 var compiled = sync.OnceValue(func() patterns {
@@ -22,6 +22,8 @@ var compiled = sync.OnceValue(func() patterns {
 		payload:    regexp.MustCompile(`(?i)\b(string_?)?data\b`),
 		// A name that tells of a secret, set to a string or a number.
 		credential: regexp.MustCompile(`(?i)(pass|password|passwd|passphrase|\wsecret|token|(api|access|secret|private)[_-]?key|credentials)["']?\s*[:=]\s*(\*?["'#0-9]|<<)`),
+		// An address with a token, or with a password that is neither interpolated nor a port before a path.
+		login: regexp.MustCompile(`https?://[^\s"/:@(){}]+@|://[^\s"/:@]*:(\d+|\d*[^\d/\s"@(){}][^\s"@(){}]*)@`),
 	}
 })
 
@@ -49,7 +51,8 @@ func (f *File) Line(number int, secrets []string) (string, bool) {
 		return "", false
 	}
 	line := f.lines[number-1]
-	if compiled().credential.MatchString(line) || slices.ContainsFunc(secrets, func(secret string) bool { return strings.Contains(line, secret) }) {
+	if compiled().credential.MatchString(line) || compiled().login.MatchString(line) ||
+		slices.ContainsFunc(secrets, func(secret string) bool { return strings.Contains(line, secret) }) {
 		return "", false
 	}
 	return line, true

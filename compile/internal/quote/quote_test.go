@@ -23,6 +23,12 @@ canary
 }
 env: DB_PASSWORD: "canary"
 env: DB_PASSWORD: needs.shown.password
+git: "https://me:canary@host/a"
+git: "https://me:ab/canary@host/a"
+git: "https://canary@host/a"
+git: "ssh://git@host/shown"
+url: "postgres://\(user):\(shown)@host"
+oci: "oci://host:5000/shown@sha256:00"
 vars: pin: "known-canary"`,
 		"broken.cue": "shown: {\n\tstringData: {\n\t\ta: \"canary\n\t\tb: canary",
 		"a.hcl":      "objects \"shown\" {\n  stringData = {\n    a = <<-EOT\n}\ncanary\n    EOT\n  }\n  x = \"shown\"\n}",

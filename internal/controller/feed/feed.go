@@ -12,6 +12,9 @@ import (
 	"net/url"
 	"os"
 	"regexp"
+	"strings"
+
+	"podc.dev/podc/internal/git"
 )
 
 // Snapshot is a source's files at one moment.
@@ -40,14 +43,11 @@ func Open(source, ref string, credentials Credentials) (Feed, error) {
 		}
 		return folder(source), nil
 	}
-	address, err := url.Parse(source)
-	if err != nil && regexp.MustCompile(`://`).MatchString(source) {
-		return nil, errors.New("the source is not a valid address")
+	if git.HoldsCredential(source) {
+		return nil, errors.New("the source's address holds a credential: put it in a Secret, and name that with --git-secret")
 	}
-	if err == nil && address.User != nil {
-		if _, password := address.User.Password(); password || address.Scheme != "ssh" {
-			return nil, errors.New("the source's address holds a credential: put it in a Secret, and name that with --git-secret")
-		}
+	if _, err := url.Parse(source); err != nil && strings.Contains(source, "://") {
+		return nil, errors.New("the source is not a valid address")
 	}
 	return newRemote(source, ref, credentials)
 }

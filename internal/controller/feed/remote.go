@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"regexp"
 	"strings"
 	"time"
 
@@ -40,8 +39,6 @@ func newRemote(address, ref string, credentials Credentials) (*remote, error) {
 	return &remote{address: address, ref: cmp.Or(ref, "HEAD"), credentials: credentials, work: work}, err
 }
 
-var hashForm = regexp.MustCompile(`^[0-9a-f]{7,64}$`)
-
 func (r *remote) Latest(ctx context.Context) (Snapshot, error) {
 	ctx, cancel := context.WithTimeout(ctx, fetchTimeout)
 	defer cancel()
@@ -55,7 +52,7 @@ func (r *remote) Latest(ctx context.Context) (Snapshot, error) {
 		return Snapshot{}, err
 	case listed == "" && r.ref == "HEAD":
 		return Snapshot{}, errors.New("the repository is empty, or has no default branch")
-	case listed == "" && !hashForm.MatchString(r.ref):
+	case listed == "" && !git.IsHash(r.ref):
 		return Snapshot{}, fmt.Errorf("the repository has no branch or tag %q", r.ref)
 	case listed == r.listed && r.last.Dir != "":
 		return r.last, nil
