@@ -24,9 +24,13 @@ var errRepeat = fmt.Errorf("more than %d repetitions", maxRepeat)
 // steadyFuncs replaces the functions that follow Go's map order, and bounds
 // those with which a template can run away.
 func steadyFuncs(ctx context.Context) template.FuncMap {
-	untilStep := sprig.GenericFuncMap()["untilStep"].(func(int, int, int) []int)
+	all := sprig.GenericFuncMap()
+	untilStep, seq := all["untilStep"].(func(int, int, int) []int), all["seq"].(func(...int) string)
+	tooLong := func(start, stop, step int) bool {
+		return step != 0 && (float64(stop)-float64(start))/float64(step) > maxRepeat
+	}
 	bounded := func(start, stop, step int) ([]int, error) {
-		if step != 0 && (float64(stop)-float64(start))/float64(step) > maxRepeat {
+		if tooLong(start, stop, step) {
 			return nil, errRepeat
 		}
 		return untilStep(start, stop, step), ctx.Err()
@@ -52,6 +56,15 @@ func steadyFuncs(ctx context.Context) template.FuncMap {
 				return bounded(0, count, -1)
 			}
 			return bounded(0, count, 1)
+		},
+		"seq": func(n ...int) (string, error) {
+			if len(n) == 1 {
+				n = []int{1, n[0]}
+			}
+			if len(n) == 2 && tooLong(min(n[0], n[1]), max(n[0], n[1]), 1) || len(n) == 3 && tooLong(n[0], n[2], n[1]) {
+				return "", errRepeat
+			}
+			return seq(n...), ctx.Err()
 		},
 		"repeat": func(count int, text string) (string, error) {
 			if float64(count)*float64(len(text)) > maxRepeat {

@@ -13,10 +13,12 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"strings"
 	"time"
 
 	"podc.dev/podc/compile"
 	"podc.dev/podc/diag"
+	"podc.dev/podc/internal/git"
 )
 
 // Fetch returns the archive of a chart in a repository or registry.
@@ -86,6 +88,9 @@ func (m Mistake) diagnostic(severity diag.Severity, request compile.ChartRequest
 func nameOf(chart compile.Chart) string {
 	if chart.Path != "" {
 		return filepath.Base(chart.Path)
+	}
+	if git.HoldsCredential(chart.OCI) {
+		chart.OCI = "oci://" + chart.OCI[strings.LastIndex(chart.OCI, "@")+1:]
 	}
 	return chart.OCI + chart.Name + " " + chart.Version
 }

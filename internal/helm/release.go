@@ -21,6 +21,7 @@ import (
 	"podc.dev/podc/diag"
 	"podc.dev/podc/internal/manifest"
 	"podc.dev/podc/internal/parallel"
+	"podc.dev/podc/internal/prose"
 )
 
 // release is a chart with its values.
@@ -124,7 +125,7 @@ func schemaFindings(err error) string {
 		}
 	}
 	if len(findings) == 0 {
-		return oneLine(err.Error())
+		return prose.OneLine(err.Error())
 	}
 	slices.Sort(findings)
 	return strings.Join(findings, "; ")
@@ -133,7 +134,7 @@ func schemaFindings(err error) string {
 var failedAt = regexp.MustCompile(`(?s)^(parse|execution) error at \((.*?)\): (.*)`)
 
 func templateMistake(err error) Mistake {
-	text := strings.TrimPrefix(oneLine(err.Error()), "template: ")
+	text := strings.TrimPrefix(prose.OneLine(err.Error()), "template: ")
 	match := failedAt.FindStringSubmatch(text)
 	switch {
 	case strings.Contains(text, errRepeat.Error()):
@@ -148,8 +149,6 @@ func templateMistake(err error) Mistake {
 	// Only `required` and `fail` give this form.
 	return Mistake{Code: diag.MissingField, Cause: fmt.Sprintf("stops at %s: %s", match[2], match[3]), Help: "check the instance's values"}
 }
-
-func oneLine(text string) string { return strings.Join(strings.Fields(text), " ") }
 
 func readObjects(texts map[string]string) ([]compile.ChartObject, error) {
 	var objects []compile.ChartObject

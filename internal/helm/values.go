@@ -9,12 +9,14 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"helm.sh/helm/v4/pkg/chart/v2/loader"
 
 	"podc.dev/podc/compile"
 	"podc.dev/podc/diag"
+	"podc.dev/podc/internal/prose"
 )
 
 // mergeValues lays a request's values over its values files, as repeated -f flags would.
@@ -84,6 +86,7 @@ func hideSecrets(err error, values map[string]any) error {
 	}
 	secrets := secretsIn(values, false)
 	slices.SortFunc(secrets, func(a, b string) int { return len(b) - len(a) })
+	mistake.Cause = prose.OneLine(mistake.Cause)
 	for _, secret := range secrets {
 		mistake.Cause = strings.ReplaceAll(mistake.Cause, secret, "(hidden)")
 	}
@@ -101,10 +104,15 @@ func secretsIn(value any, secret bool) (found []string) {
 			found = append(found, secretsIn(item, secret)...)
 		}
 	case string:
-		// A shorter one would match parts of the message itself.
-		if secret && len(value) > 3 {
-			quoted := fmt.Sprintf("%q", value)
-			found = append(found, value, quoted[1:len(quoted)-1])
+		if !secret {
+			break
+		}
+		quoted := strconv.Quote(value)
+		for _, form := range []string{value, quoted[1 : len(quoted)-1]} {
+			// Messages are put on one line. A shorter text would match parts of the message itself.
+			if form = prose.OneLine(form); len(form) > 3 {
+				found = append(found, form)
+			}
 		}
 	}
 	return found
