@@ -9,11 +9,11 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"podc.dev/podc/internal/retention"
 	"podc.dev/podc/object"
 	"podc.dev/podc/runtime/internal/fields"
 	"podc.dev/podc/runtime/internal/kube"
 	"podc.dev/podc/runtime/internal/prune"
-	"podc.dev/podc/runtime/internal/state"
 )
 
 // verifyReplace decides whether an object is deleted and made anew. Invalid is
@@ -50,7 +50,7 @@ func (p *pass) verifyReplace(ctx context.Context, s *step, invalid error) {
 		flags = append(flags, "--replace")
 	}
 	// There may be no record to go by: the object is being adopted, or the state was lost.
-	why, err := state.RetentionFor(s.Object, s.record).Explain(), error(nil)
+	why, err := retention.For(s.Object, s.record.Generated...).Explain(), error(nil)
 	if why == "" {
 		why, err = prune.Retention(ctx, p.client, p.inventory, s.Ref, s.live)
 	}

@@ -2,9 +2,9 @@ package runtime
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"podc.dev/podc/internal/data"
 	"podc.dev/podc/object"
@@ -96,7 +96,7 @@ func (p *pass) missingKinds(ctx context.Context) []string {
 }
 
 func (p *pass) explainNoKind(s *step, err error) string {
-	if strings.Contains(err.Error(), " serves ") {
+	if missing, ok := errors.AsType[*kube.NoKindError](err); ok && len(missing.Served) > 0 {
 		return err.Error()
 	}
 	for _, b := range p.set.Bindings {

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"podc.dev/podc/internal/parallel"
-	"podc.dev/podc/internal/stored"
+	"podc.dev/podc/internal/recipe"
 	"podc.dev/podc/object"
 	"podc.dev/podc/runtime/internal/kube"
 	"podc.dev/podc/runtime/internal/lease"
@@ -105,17 +105,17 @@ type mirror struct {
 }
 
 func newMirror(e *Engine, set *prepared) *mirror {
-	name, namespace := stored.Name(set.Cluster.Name), set.Cluster.StateNamespace
 	m := &mirror{
 		Engine: e, set: set, targets: set.targets(), copies: map[object.Ref][]object.Ref{}, stirred: make(chan struct{}, 1),
-		head:   object.Ref{Kind: "Secret", Namespace: namespace, Name: name},
-		lease:  object.Ref{Group: "coordination.k8s.io", Kind: "Lease", Namespace: namespace, Name: name},
+		head:   state.Head(set.Cluster),
+		lease:  lease.Ref(set.Cluster),
 		seen:   map[object.Ref]kube.Packed{},
 		unseen: map[object.Ref]bool{}, dirty: map[object.Ref]bool{},
 	}
 	for _, d := range set.objects {
 		m.unseen[d.Ref] = true
-		for _, source := range sourcesOf(slices.Collect(maps.Values(d.Late))) {
+		for _, key := range recipe.Sources(object.Late{Concat: slices.Collect(maps.Values(d.Late))}) {
+			source := key.Secret()
 			if m.copies[source] == nil && set.byRef[source] == nil {
 				m.targets = append(m.targets, kube.Target{Ref: source, Version: "v1"})
 			}
@@ -124,15 +124,6 @@ func newMirror(e *Engine, set *prepared) *mirror {
 	}
 	m.unseen[m.head] = true
 	return m
-}
-
-func sourcesOf(recipes []object.Late) (refs []object.Ref) {
-	for _, recipe := range recipes {
-		if refs = append(refs, sourcesOf(recipe.Concat)...); recipe.SecretRef != nil {
-			refs = append(refs, recipe.SecretRef.Secret())
-		}
-	}
-	return refs
 }
 
 func (m *mirror) saw(ref object.Ref, live map[string]any, err error) {

@@ -80,9 +80,7 @@ func unpack(stored string) (release map[string]any, err error) {
 	if err != nil {
 		return nil, err
 	}
-	decoder := json.NewDecoder(io.LimitReader(text, 256<<20))
-	decoder.UseNumber()
-	if err = decoder.Decode(&release); err == nil && release == nil {
+	if err = data.Decode(io.LimitReader(text, 256<<20), &release); err == nil && release == nil {
 		err = io.ErrUnexpectedEOF
 	}
 	return release, err

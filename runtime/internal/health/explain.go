@@ -97,7 +97,7 @@ func (e *Evidence) Causes(ctx context.Context, live map[string]any) (causes []st
 		if reason, detail := podTrouble(pod); reason != "" && !reasons[reason] {
 			reasons[reason] = true
 			causes = append(causes, fmt.Sprintf("%s: %s", object.RefOf(pod), join(reason, detail)))
-			for _, event := range e.warnings(ctx, pod, "") {
+			for _, event := range e.warnings(ctx, pod) {
 				// The kubelet often files the same words as an event.
 				if _, message, _ := strings.Cut(event, ": "); message == "" || !strings.HasSuffix(detail, message) {
 					causes = append(causes, object.RefOf(pod).String()+": "+event)
@@ -114,7 +114,7 @@ func (e *Evidence) Causes(ctx context.Context, live map[string]any) (causes []st
 			causes = append(causes, fmt.Sprintf("condition %s is %s: %s", c.kind, c.status, c.why()))
 		}
 	}
-	return append(causes, e.warnings(ctx, live, "")...)
+	return append(causes, e.warnings(ctx, live)...)
 }
 
 func (e *Evidence) pods(ctx context.Context, live map[string]any) (pods []map[string]any) {
@@ -197,7 +197,7 @@ func (e *Evidence) events(ctx context.Context, live map[string]any) (events []ma
 }
 
 // warnings gives the latest event of each reason. A claim's reasons to wait are not filed as warnings.
-func (e *Evidence) warnings(ctx context.Context, live map[string]any, prefix string) (lines []string) {
+func (e *Evidence) warnings(ctx context.Context, live map[string]any) (lines []string) {
 	events := e.events(ctx, live)
 	slices.SortStableFunc(events, func(a, b map[string]any) int {
 		return strings.Compare(data.String(b, "lastTimestamp"), data.String(a, "lastTimestamp"))
@@ -207,7 +207,7 @@ func (e *Evidence) warnings(ctx context.Context, live map[string]any, prefix str
 		reason := data.String(event, "reason")
 		if (event["type"] == "Warning" || live["kind"] == "PersistentVolumeClaim") && !reasons[reason] && len(lines) < 3 {
 			reasons[reason] = true
-			lines = append(lines, prefix+"event "+join(reason, data.String(event, "message")))
+			lines = append(lines, "event "+join(reason, data.String(event, "message")))
 		}
 	}
 	return lines

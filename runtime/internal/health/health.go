@@ -16,6 +16,7 @@ import (
 
 	"podc.dev/podc/internal/celexpr"
 	"podc.dev/podc/internal/data"
+	"podc.dev/podc/internal/prose"
 	"podc.dev/podc/object"
 	"podc.dev/podc/runtime/internal/kube"
 )
@@ -147,7 +148,7 @@ func conditions(live map[string]any) (all []condition) {
 func (c condition) why() string { return join(c.reason, c.message) }
 
 func join(reason, message string) string {
-	return strings.Trim(reason+": "+strings.Join(strings.Fields(message), " "), ": ")
+	return strings.Trim(reason+": "+prose.OneLine(message), ": ")
 }
 
 func withIntegers(value any) any {

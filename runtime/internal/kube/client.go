@@ -167,8 +167,3 @@ func decode(reply []byte, out any) error {
 	}
 	return nil
 }
-
-// Raw reads a path that is not a resource's, such as /version, into out.
-func (c *Client) Raw(ctx context.Context, path string, out any) error {
-	return c.do(ctx, request{method: http.MethodGet, path: path}, out)
-}

@@ -71,7 +71,6 @@ type Deletion struct {
 	UID, ResourceVersion string
 	// Propagation is Background unless set.
 	Propagation metav1.DeletionPropagation
-	DryRun      bool
 }
 
 // Delete asks for an object's deletion, which finalizers may then hold up. An
@@ -86,9 +85,6 @@ func (c *Client) Delete(ctx context.Context, ref object.Ref, d Deletion) error {
 	}
 	if d.ResourceVersion != "" {
 		options.Preconditions.ResourceVersion = &d.ResourceVersion
-	}
-	if d.DryRun {
-		options.DryRun = []string{metav1.DryRunAll}
 	}
 	r, err := c.Resource(ctx, ref.Group, "", ref.Kind)
 	if err == nil {

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"podc.dev/podc/internal/data"
+	"podc.dev/podc/internal/retention"
 	"podc.dev/podc/object"
 	"podc.dev/podc/runtime/internal/kube"
 	"podc.dev/podc/runtime/internal/state"
@@ -22,7 +23,7 @@ func leftovers(o *object.Object, live map[string]any, record state.Record) (keys
 	if o.Ref.GroupKind() != "Secret" {
 		return nil
 	}
-	for _, key := range slices.Concat(record.Generated, strings.Fields(kube.Annotation(live, state.AnnotationKept))) {
+	for _, key := range slices.Concat(record.Generated, strings.Fields(kube.Annotation(live, retention.AnnotationKept))) {
 		_, late := o.Late[key]
 		_, literal := valuesOf(o.Body)[key]
 		if !late && !literal && data.String(live, "data", key) != "" {
@@ -45,6 +46,6 @@ func keep(keys []string, body, live map[string]any) {
 	}
 	if len(keys) > 0 {
 		maps.Copy(data.Ensure(body, "data"), kept)
-		data.Ensure(body, "metadata", "annotations")[state.AnnotationKept] = strings.Join(keys, " ")
+		data.Ensure(body, "metadata", "annotations")[retention.AnnotationKept] = strings.Join(keys, " ")
 	}
 }

@@ -25,6 +25,7 @@ import (
 	"sync"
 
 	"podc.dev/podc/internal/data"
+	"podc.dev/podc/internal/recipe"
 	"podc.dev/podc/object"
 	"podc.dev/podc/runtime/internal/kube"
 	"podc.dev/podc/runtime/internal/state"
@@ -192,20 +193,9 @@ func (f *Filler) NoteRest(ctx context.Context, set *object.Set, inventory *state
 
 func generatedKeys(o *object.Object) (keys []string) {
 	for _, key := range slices.Sorted(maps.Keys(o.Late)) {
-		if slices.ContainsFunc(leaves(o.Late[key]), func(l object.Late) bool { return l.Generate != nil }) {
+		if recipe.Generates(o.Late[key]) {
 			keys = append(keys, key)
 		}
 	}
 	return keys
-}
-
-// leaves flattens a recipe.
-func leaves(recipe object.Late) (all []object.Late) {
-	if len(recipe.Concat) == 0 {
-		return []object.Late{recipe}
-	}
-	for _, part := range recipe.Concat {
-		all = append(all, leaves(part)...)
-	}
-	return all
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"podc.dev/podc/internal/data"
+	"podc.dev/podc/internal/recipe"
 	"podc.dev/podc/object"
 	"podc.dev/podc/runtime/internal/kube"
 )
@@ -55,12 +56,9 @@ func (f *Filler) observeSources(ctx context.Context) kube.Snapshot {
 	var targets []kube.Target
 	wanted := map[object.Ref]bool{}
 	for _, o := range f.objects {
-		for _, recipe := range o.Late {
-			for _, leaf := range leaves(recipe) {
-				if leaf.SecretRef == nil {
-					continue
-				}
-				if ref := leaf.SecretRef.Secret(); f.objects[ref] == nil && !wanted[ref] {
+		for _, value := range o.Late {
+			for _, source := range recipe.Sources(value) {
+				if ref := source.Secret(); f.objects[ref] == nil && !wanted[ref] {
 					wanted[ref] = true
 					targets = append(targets, kube.Target{Ref: ref})
 				}

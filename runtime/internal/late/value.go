@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 
+	"podc.dev/podc/internal/recipe"
 	"podc.dev/podc/object"
 	"podc.dev/podc/runtime/internal/state"
 )
@@ -63,7 +64,7 @@ func (s *filling) lost(key string) bool {
 	if s.live[partKey(key, 0)] == "" {
 		return s.live[key] == ""
 	}
-	parts := slices.DeleteFunc(leaves(s.secret.Late[key]), func(l object.Late) bool { return l.Generate == nil })
+	parts := slices.DeleteFunc(recipe.Leaves(s.secret.Late[key]), func(l object.Late) bool { return l.Generate == nil })
 	for n := range parts {
 		// A part that the recipe has just gained is new.
 		if s.live[partKey(key, n)] == "" {
@@ -87,8 +88,7 @@ func (s *filling) key(ctx context.Context, key string) (value string, err error)
 	s.path = append(s.path, key)
 	defer func() { s.path = s.path[:len(s.path)-1] }()
 
-	recipe := s.secret.Late[key]
-	generates := slices.ContainsFunc(leaves(recipe), func(l object.Late) bool { return l.Generate != nil })
+	recipe, generates := s.secret.Late[key], recipe.Generates(s.secret.Late[key])
 	value, exists := s.live[key]
 	switch {
 	case generates && value != "" && (recipe.Generate != nil || s.live[partKey(key, 0)] == ""):

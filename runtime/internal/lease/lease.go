@@ -72,7 +72,7 @@ func Acquire(ctx context.Context, client *kube.Client, config Config) (*Lease, e
 			return nil, context.Cause(ctx)
 		}
 		if _, unreachable := errors.AsType[*kube.UnreachableError](err); !unreachable {
-			err = fmt.Errorf("cannot take %s: %w", refOf(config.Cluster), err)
+			err = fmt.Errorf("cannot take %s: %w", Ref(config.Cluster), err)
 		}
 		return nil, err
 	}
@@ -126,10 +126,10 @@ func (l *Lease) Renew(ctx context.Context) error {
 			return nil
 		}
 		if apierrors.IsConflict(err) || apierrors.IsNotFound(err) {
-			stored, err = l.client.Get(ctx, refOf(l.config.Cluster))
+			stored, err = l.client.Get(ctx, Ref(l.config.Cluster))
 		}
 		if err != nil {
-			return fmt.Errorf("cannot renew %s: %w", refOf(l.config.Cluster), err)
+			return fmt.Errorf("cannot renew %s: %w", Ref(l.config.Cluster), err)
 		}
 		if !l.holds(stored) {
 			l.lose(cmp.Or(holderOf(stored), "someone") + " has taken or removed it")
@@ -154,7 +154,7 @@ func (l *Lease) free(ctx context.Context) {
 	defer l.mu.Unlock()
 	for stored := l.stored; ; stored = nil {
 		if stored == nil {
-			stored, _ = l.client.Get(ctx, refOf(l.config.Cluster))
+			stored, _ = l.client.Get(ctx, Ref(l.config.Cluster))
 		}
 		if !l.holds(stored) {
 			return

@@ -15,13 +15,14 @@ import (
 
 const annotationToken = "podc.dev/token"
 
-func refOf(cluster object.Cluster) object.Ref {
+// Ref is the Lease that guards a cluster name.
+func Ref(cluster object.Cluster) object.Ref {
 	return object.Ref{Group: "coordination.k8s.io", Kind: "Lease", Namespace: cluster.StateNamespace, Name: stored.Name(cluster.Name)}
 }
 
 // vacant returns the Lease with no holder, as an update of live if there is one.
 func vacant(cluster object.Cluster, live map[string]any) map[string]any {
-	ref := refOf(cluster)
+	ref := Ref(cluster)
 	body := map[string]any{"apiVersion": ref.Group + "/v1", "kind": ref.Kind, "metadata": data.CloneMap(data.Map(live, "metadata"))}
 	metadata := data.Map(body, "metadata")
 	metadata["namespace"], metadata["name"] = ref.Namespace, ref.Name

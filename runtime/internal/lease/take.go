@@ -22,7 +22,7 @@ func (l *Lease) take(ctx context.Context) (time.Time, error) {
 		announced string
 	)
 	for {
-		live, err := l.client.Get(ctx, refOf(l.config.Cluster))
+		live, err := l.client.Get(ctx, Ref(l.config.Cluster))
 		if err != nil {
 			return time.Time{}, err
 		}
@@ -91,7 +91,7 @@ func (l *Lease) create(ctx context.Context) (map[string]any, error) {
 // Holder names the writer that holds a cluster name's Lease, if any. It is for
 // display: it judges by this machine's clock whether the Lease has lapsed.
 func Holder(ctx context.Context, client *kube.Client, cluster object.Cluster) (string, error) {
-	live, err := client.Get(ctx, refOf(cluster))
+	live, err := client.Get(ctx, Ref(cluster))
 	if err != nil || time.Since(lastWritten(live)) > durationOf(live)+time.Second {
 		return "", err
 	}

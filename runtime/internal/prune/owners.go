@@ -9,6 +9,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"podc.dev/podc/internal/data"
+	"podc.dev/podc/internal/retention"
 	"podc.dev/podc/object"
 	"podc.dev/podc/runtime/internal/kube"
 	"podc.dev/podc/runtime/internal/state"
@@ -124,7 +125,7 @@ func retainedNear(ctx context.Context, client *kube.Client, records []state.Reco
 	var recorded []kube.Target
 	for _, record := range records {
 		_, near := slices.BinarySearch(namespaces, record.Ref.Namespace)
-		if why := retentionOf(record, nil); why != "" && why != state.Claim && why != state.Volume && (near || everywhere) {
+		if why := retentionOf(record, nil); why != "" && why != retention.Claim && why != retention.Volume && (near || everywhere) {
 			recorded = append(recorded, kube.Target{Ref: record.Ref})
 		}
 	}

@@ -28,6 +28,7 @@ import (
 	"slices"
 	"time"
 
+	"podc.dev/podc/internal/retention"
 	"podc.dev/podc/object"
 	"podc.dev/podc/runtime/internal/kube"
 	"podc.dev/podc/runtime/internal/state"
@@ -186,14 +187,14 @@ func (c *Candidate) retain(why string) {
 	c.spare(Retained, "retained: %s; --include-retained deletes it", why)
 }
 
-func retentionOf(record state.Record, live map[string]any) state.Retention {
+func retentionOf(record state.Record, live map[string]any) retention.Reason {
 	switch {
 	case len(record.Generated) > 0:
-		return state.Generated
+		return retention.Generated
 	case record.Retained != "":
 		return record.Retained
 	}
-	return state.RetentionOf(live)
+	return retention.Of(live)
 }
 
 // doomed returns the candidates whose objects are to be deleted.

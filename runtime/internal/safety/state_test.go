@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"podc.dev/podc/internal/rebind"
+	"podc.dev/podc/internal/retention"
 	"podc.dev/podc/internal/stored"
 	"podc.dev/podc/object"
 	"podc.dev/podc/runtime"
@@ -259,7 +260,7 @@ func formatOne() ([]state.Record, state.Summary) {
 			{Ref: object.Ref{Kind: "Namespace", Name: "shop"}, Version: "v1", App: instance("shop")},
 			{
 				Ref: object.Ref{Kind: "Secret", Namespace: "shop", Name: "password"}, Version: "v1", App: instance("shop"), UID: "uid-2",
-				Wave: 20, Retained: state.Generated, Generated: []string{"value"}, Filled: "t1",
+				Wave: 20, Retained: retention.Generated, Generated: []string{"value"}, Filled: "t1",
 			},
 		}, state.Summary{
 			Revision: "r1", AppliedAt: at, Bound: map[object.Need]object.Provider{need: provider},

@@ -25,6 +25,7 @@ import (
 	"sync"
 	"time"
 
+	"podc.dev/podc/internal/retention"
 	"podc.dev/podc/object"
 	"podc.dev/podc/runtime/internal/kube"
 )
@@ -104,7 +105,7 @@ func (i *Inventory) Declare(o *object.Object, uid string) {
 	i.Update(o.Ref, func(r *Record) {
 		r.Version, r.App, r.UID, r.Wave = kube.VersionOf(o.Body), o.App, uid, o.Wave
 		r.After, r.Hook = dependencies(o, r.After), o.Hook != nil
-		r.Retained = RetentionFor(o, *r)
+		r.Retained = retention.For(o, r.Generated...)
 		r.StaleSince = time.Time{}
 	})
 }
@@ -112,7 +113,7 @@ func (i *Inventory) Declare(o *object.Object, uid string) {
 // Settle notes that a recorded object now stands as it is desired.
 func (i *Inventory) Settle(o *object.Object) {
 	if _, recorded := i.Get(o.Ref); recorded {
-		i.Update(o.Ref, func(r *Record) { r.After, r.Retained = dependencies(o, nil), RetentionFor(o, *r) })
+		i.Update(o.Ref, func(r *Record) { r.After, r.Retained = dependencies(o, nil), retention.For(o, r.Generated...) })
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"podc.dev/podc/internal/rebind"
+	"podc.dev/podc/internal/retention"
 	"podc.dev/podc/object"
 )
 
@@ -29,7 +30,7 @@ type Record struct {
 	Wave  int          `json:"wave,omitempty"`
 	After []object.Ref `json:"after,omitempty"`
 	// Retained says why the object is kept, or is empty.
-	Retained Retention `json:"retained,omitempty"`
+	Retained retention.Reason `json:"retained,omitempty"`
 	// StaleSince is when a writing pass first found the object no longer desired.
 	StaleSince time.Time `json:"staleSince,omitzero"`
 

@@ -23,12 +23,15 @@ func secretRef(cluster object.Cluster, name string) object.Ref {
 	return object.Ref{Kind: "Secret", Namespace: cluster.StateNamespace, Name: name}
 }
 
+// Head is the Secret that leads to the rest of a cluster name's inventory.
+func Head(cluster object.Cluster) object.Ref { return secretRef(cluster, stored.Name(cluster.Name)) }
+
 // Load reads a cluster name's inventory, which is empty if there is none. It
 // needs no Lease.
 func Load(ctx context.Context, client *kube.Client, cluster object.Cluster) (*Inventory, error) {
 	var damage error
 	for damagedAt := ""; ; {
-		live, err := client.Get(ctx, secretRef(cluster, stored.Name(cluster.Name)))
+		live, err := client.Get(ctx, Head(cluster))
 		if err != nil {
 			return nil, unreadable(cluster, err)
 		}

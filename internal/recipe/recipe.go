@@ -1,0 +1,34 @@
+// Package recipe says what a late value is made from.
+package recipe
+
+import (
+	"slices"
+
+	"podc.dev/podc/object"
+)
+
+// Leaves flattens a recipe.
+func Leaves(late object.Late) (all []object.Late) {
+	if len(late.Concat) == 0 {
+		return []object.Late{late}
+	}
+	for _, part := range late.Concat {
+		all = append(all, Leaves(part)...)
+	}
+	return all
+}
+
+// Generates reports whether any part of a recipe is random text.
+func Generates(late object.Late) bool {
+	return late.Generate != nil || slices.ContainsFunc(late.Concat, Generates)
+}
+
+// Sources lists the keys of Secrets that a recipe copies.
+func Sources(late object.Late) (sources []object.SecretKey) {
+	for _, leaf := range Leaves(late) {
+		if leaf.SecretRef != nil {
+			sources = append(sources, *leaf.SecretRef)
+		}
+	}
+	return sources
+}
