@@ -27,16 +27,12 @@ func isSource(e entry) bool {
 }
 
 func (t *Tree) parseAll(paths []string, role cue.Role) ([]*file, error) {
-	files := make([]*file, len(paths))
-	for i, path := range paths {
-		files[i] = &file{path: path}
+	files, indexes := make([]*file, len(paths)), make([]int, len(paths))
+	for i := range indexes {
+		indexes[i] = i
 	}
-	parsed := make([]**file, len(files))
-	for i := range files {
-		parsed[i] = &files[i]
-	}
-	return files, parallel.Compute(parsed, func(f **file) error {
-		*f = t.parse((*f).path, role)
+	return files, parallel.Compute(indexes, func(i int) error {
+		files[i] = t.parse(paths[i], role)
 		return nil
 	})
 }

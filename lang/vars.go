@@ -11,64 +11,9 @@ import (
 
 	"podc.dev/podc/diag"
 	"podc.dev/podc/internal/data"
-	"podc.dev/podc/internal/dotted"
 	"podc.dev/podc/internal/model"
 	"podc.dev/podc/internal/suggest"
 )
-
-// settle evaluates a top-level field that may read itself, until it no longer changes.
-func (t *Tree) settle(name string, evaluate func() (*model.Node, diag.List)) {
-	waiting := Pending{On: name}
-	t.scope[name] = waiting
-	var node *model.Node
-	var problems, earlier diag.List
-	var changing []string
-	for meter := (model.Meter{}); ; {
-		if node, problems = evaluate(); problems != nil {
-			earlier = problems
-		}
-		value, before := cmp.Or(node.Data(), any(map[string]any{})), t.scope[name]
-		if _, isStruct := value.(map[string]any); !isStruct && value != any(waiting) {
-			value = Pending{}
-		}
-		if t.scope[name] = value; model.Equal(before, value) {
-			break
-		}
-		if meter.Stalled(value) {
-			changing = append([]string{name}, model.Difference(before, value)...)
-			break
-		}
-	}
-	t.sections[name] = node
-	stuck := changing
-	model.Walk(t.scope[name], func(path []string, leaf any) bool {
-		if leaf == any(waiting) {
-			stuck = slices.DeleteFunc(append([]string{name}, path...), func(step string) bool { return step == More })
-		}
-		return stuck == nil
-	})
-	switch {
-	case stuck != nil && problems == nil:
-		problems = diag.List{diag.Errorf(diag.Cycle, t.Locate(stuck...).Value, "%s depends on itself", dotted.Field(stuck...)).
-			WithHelp("give it, or one of the values that it reads, a value of its own")}
-	case problems == nil && !model.Known(t.scope[name]):
-		problems = earlier
-	}
-	t.report(problems...)
-	t.scope[name] = model.Relabel(t.scope[name], func([]string, Pending) Pending { return Pending{} })
-}
-
-func (t *Tree) evaluateCluster() {
-	evaluate := func() (*model.Node, diag.List) { return t.section("cluster") }
-	// The settings may be made from the list of instances, which may read others of them.
-	if slices.ContainsFunc(t.reads, iteratesApps) {
-		problems, partial := t.Diagnostics, t.Partial
-		t.settle("cluster", evaluate)
-		t.findInstances()
-		t.Diagnostics, t.Partial = problems, partial
-	}
-	t.settle("cluster", evaluate)
-}
 
 func (t *Tree) evaluateVars() (err error) {
 	t.scope["cluster"], t.scope["apps"] = Pending{On: "cluster"}, t.noInstances()
@@ -93,13 +38,6 @@ func (t *Tree) evaluateVars() (err error) {
 		return nil
 	}
 	return err
-}
-
-// place reports problems in values outside apps.
-func (t *Tree) place(problems []Problem) {
-	for _, p := range problems {
-		t.report(p.At(t.Locate(p.Path...)))
-	}
 }
 
 // replace lays vars over those of an included tree, leaf by leaf.
@@ -172,9 +110,7 @@ func readAs(like any, text string) (any, error) {
 		return nil, fmt.Errorf("the var is %s, and this is not one", model.Kind(like))
 	}
 	var value any
-	decoder := json.NewDecoder(strings.NewReader(text))
-	decoder.UseNumber()
-	if !json.Valid([]byte(text)) || decoder.Decode(&value) != nil || model.Kind(value) != model.Kind(like) {
+	if !json.Valid([]byte(text)) || data.Decode(strings.NewReader(text), &value) != nil || model.Kind(value) != model.Kind(like) {
 		return nil, fmt.Errorf("the var is %s, so write one in JSON", model.Kind(like))
 	}
 	return value, nil

@@ -92,7 +92,7 @@ func typeOf(s site) (kind, fallback string, choices []string) {
 		if isDefault = isDefault && star.Op == token.MUL; isDefault {
 			alternative = star.X
 		}
-		text := strings.Join(strings.Fields(s.file.quote(alternative)), " ")
+		text := prose.OneLine(s.file.quote(alternative))
 		if isDefault {
 			fallback = text
 		}

@@ -31,7 +31,7 @@ func (u *unit) job(r recipe, evaluate evaluator) *job {
 
 func (j *job) run(scope model.Scope) outcome {
 	if j.program.broken != nil {
-		return outcome{value: asStruct(model.Pending{}), problems: j.program.problems()}
+		return outcome{value: asStruct(model.Pending{}), problems: model.Problems(j.program.broken)}
 	}
 	if !j.program.unit.env.Plain {
 		for _, exact := range []bool{false, true} {

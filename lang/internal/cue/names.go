@@ -16,80 +16,6 @@ import (
 	"podc.dev/podc/internal/suggest"
 )
 
-// unit is the files that are evaluated together: a cluster, a module or a contract.
-type unit struct {
-	files []*File
-	env   Env
-	// top holds the names that one file may use of another.
-	top     map[string]bool
-	outline *outline
-	// refused holds the identifiers that have a diagnostic, and so evaluate to a Pending.
-	refused map[identAt]bool
-}
-
-// Env is what files are evaluated with.
-type Env struct {
-	// Packages holds the files of each import from outside the standard library.
-	Packages map[string][]*File
-	// Plain turns off every shortcut.
-	Plain bool
-	// Epoch, if set, tells the time. What was evaluated in neither this epoch nor the last may be dropped.
-	Epoch func() int
-}
-
-type identAt struct {
-	file   *File
-	offset int
-}
-
-// newUnit also reports the mistakes in names that show without evaluating.
-func newUnit(files []*File, env Env) (*unit, diag.List) {
-	u := &unit{files: files, env: env, top: map[string]bool{}, outline: outlineOf(files), refused: map[identAt]bool{}}
-	for _, f := range files {
-		for _, decl := range f.tree.Decls {
-			if field, ok := decl.(*ast.Field); ok {
-				if name, ok := labelOf(field.Label); ok && !strings.HasPrefix(f.quote(field.Label), `"`) {
-					u.top[name] = true
-				}
-			}
-		}
-	}
-	var problems diag.List
-	for _, f := range files {
-		for _, read := range f.uses {
-			problems = append(problems, u.checkUse(f, read)...)
-		}
-		problems = append(problems, f.dollarReads()...)
-		for _, name := range f.free {
-			if !u.top[name.ident.Name] && !builtinName(name.ident.Name) && u.refuse(f, name.ident) {
-				problems = append(problems, u.undeclared(f, name))
-			}
-		}
-	}
-	return u, problems
-}
-
-// refuse reports whether the identifier was not refused yet.
-func (u *unit) refuse(f *File, ident *ast.Ident) bool {
-	key := identAt{f, ident.Pos().Offset()}
-	was := u.refused[key]
-	u.refused[key] = true
-	return !was
-}
-
-// reads lists the reads of some predeclared names, but for the refused ones.
-func (u *unit) reads(names ...string) []model.Read {
-	var reads []model.Read
-	for _, f := range u.files {
-		for _, read := range f.uses {
-			if slices.Contains(names, read.Path[0]) && !u.refused[identAt{f, read.ident.Pos().Offset()}] {
-				reads = append(reads, read.Read)
-			}
-		}
-	}
-	return reads
-}
-
 func builtinNames() []string {
 	return strings.Fields(`_ string bytes bool int float number error len close matchIf matchN and or div mod quo rem self rune
 		uint uint8 uint16 uint32 uint64 uint128 int8 int16 int32 int64 int128 float32 float64`)
@@ -147,7 +73,7 @@ func (u *unit) subtraction(f *File, read use) (diag.Diagnostic, bool) {
 	start := read.expr.Pos().Offset()
 	text := regexp.MustCompile(`^[\w.]+(-[\w.]+)+`).FindString(string(f.text[start:min(start+300, len(f.text))]))
 	_, rest, _ := strings.Cut(text, "-")
-	isName := func(name freeName) bool { return name.ident.Pos().Offset() == start+len(text)-len(rest) }
+	isName := func(name *ast.Ident) bool { return name.Pos().Offset() == start+len(text)-len(rest) }
 	isReference := read.Path[0] == "apps" || read.Path[0] == "impl"
 	if len(read.Path) < 2 || text == "" || !isReference && !slices.ContainsFunc(f.free, isName) {
 		return diag.Diagnostic{}, false
@@ -180,14 +106,14 @@ func (u *unit) refuseWithin(f *File, from, to int) {
 		refuse(read.ident)
 	}
 	for _, name := range f.free {
-		refuse(name.ident)
+		refuse(name)
 	}
 }
 
-func (u *unit) undeclared(f *File, free freeName) diag.Diagnostic {
-	name, at, start := free.ident.Name, f.at(free.ident), free.ident.Pos().Offset()
+func (u *unit) undeclared(f *File, free *ast.Ident) diag.Diagnostic {
+	name, at, start := free.Name, f.at(free), free.Pos().Offset()
 	if field := f.fieldsAt()[start]; field != nil {
-		if label, _ := labelOf(field.Label); model.Sensitive([]string{label}) && field.Value == ast.Expr(free.ident) {
+		if label, _ := labelOf(field.Label); model.Sensitive([]string{label}) && field.Value == ast.Expr(free) {
 			return diag.Errorf(diag.UnknownReference, at, "the value of %s is not a declared name", label).WithHelp("if it is text, put it in quotes")
 		}
 	}
@@ -226,7 +152,7 @@ func (u *unit) undeclared(f *File, free freeName) diag.Diagnostic {
 		d.Fixes = []diag.Fix{{Range: at, Text: aliases[name]}}
 		return d.WithHelp("did you mean %s?", aliases[name])
 	}
-	if !regular(free.ident) || word == "" {
+	if !regular(free) || word == "" {
 		return d.WithHelp("declare it at the top of a file")
 	}
 	u.refuseWithin(f, start, start+len(word))

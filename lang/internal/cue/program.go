@@ -134,10 +134,10 @@ func (p *program) rewrite(f *File, r recipe) *syntax {
 	}
 	for _, name := range s.free {
 		// Data does not tell 1.0 from 1.
-		if name.ident.Name == "float" && !p.unit.top["float"] {
-			name.ident.Name = "number"
+		if name.Name == "float" && !p.unit.top["float"] {
+			name.Name = "number"
 		}
-		point(name.ident, name.ident.Name)
+		point(name, name.Name)
 	}
 	for _, ident := range s.locals {
 		point(ident, ident.Name)
@@ -206,12 +206,4 @@ func (u *unit) fileOf(pos token.Pos) *File {
 // fill gives the program its inputs.
 func (p *program) fill(in *encoder, scope model.Scope) cue.Value {
 	return p.value.FillPath(cue.Path{}, in.inputs(scope))
-}
-
-func (p *program) problems() []model.Problem {
-	problems := make([]model.Problem, len(p.broken))
-	for i, d := range p.broken {
-		problems[i].Diagnostic = d
-	}
-	return problems
 }

@@ -19,7 +19,7 @@ type syntax struct {
 	uses []use
 	// free holds the identifiers that the file does not declare, and locals
 	// those that refer to its fields.
-	free   []freeName
+	free   []*ast.Ident
 	locals []*ast.Ident
 	// named holds the names of the top-level fields that may be referred to.
 	named map[string]bool
@@ -39,12 +39,6 @@ type use struct {
 	ident *ast.Ident
 	expr  ast.Expr
 	spot
-}
-
-type freeName struct {
-	ident *ast.Ident
-	// parent is the expression of which it is an operand, if any.
-	parent *ast.BinaryExpr
 }
 
 // spot is where an expression stands.
@@ -356,7 +350,7 @@ func (s *scanner) reference(expr ast.Expr, ident *ast.Ident, steps []ast.Label, 
 		s.local(ident)
 	default:
 		s.named[ident.Name] = true
-		s.free = append(s.free, freeName{ident, at.parent})
+		s.free = append(s.free, ident)
 	}
 }
 

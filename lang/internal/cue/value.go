@@ -265,10 +265,7 @@ func (v *Value) locate(path ...string) (place model.Place, steps int) {
 	}
 	// What the text does not spell out may come from a template or a pattern.
 	for n := len(path); n > steps && !v.isDirect; n-- {
-		value := v.value
-		if n > 0 {
-			value = lookupValue(v.value, path[:n-1]).LookupPath(cue.MakePath(cue.Str(path[n-1])))
-		}
+		value := lookupValue(v.value, path[:n-1]).LookupPath(cue.MakePath(cue.Str(path[n-1])))
 		if s, ok := v.unit.siteOf(cue.Dereference(value)); ok && value.Exists() {
 			return s.place(), n
 		}

@@ -15,10 +15,17 @@ func NewContract(files []*File) (*model.Contract, diag.List) {
 		fields, rest = partition(rest, name)
 		return fields
 	}
+	declared := func(root string) *schema {
+		s := p.newSchema(take(root), root, constants, "app")
+		for _, read := range s.checkOwnReads() {
+			p.checkName(read, model.AppFields(), "app has no field", "it has")
+		}
+		return s
+	}
 	contract := &model.Contract{
 		Description: literal[string](p, constants, take("description")),
-		Options:     p.newSchema(take("options"), "options", constants, "app"),
-		Facts:       p.newSchema(take("facts"), "facts", constants, "app"),
+		Options:     declared("options"),
+		Facts:       declared("facts"),
 		Named:       literal[bool](p, constants, take("named")),
 		Blocking:    literal[bool](p, constants, take("blocking")),
 		Stateful:    literal[bool](p, constants, take("stateful")),

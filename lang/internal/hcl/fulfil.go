@@ -33,7 +33,7 @@ func (m *module) Fulfil(contract string, scope model.Scope) (map[string]any, []m
 	if result == nil {
 		result = map[string]any{}
 	}
-	return result, problems(r.problems)
+	return result, model.Problems(r.problems)
 }
 
 func (r *run) fulfilment(parts []part) (whole *model.Node) {

@@ -2,7 +2,6 @@ package hcl
 
 import (
 	"errors"
-	"slices"
 	"strings"
 
 	"github.com/hashicorp/hcl/v2"
@@ -92,7 +91,7 @@ func notText(value any, from *read, at diag.Range) diag.Diagnostic {
 	case []any:
 		return d.WithHelp(`write join(",", …) or jsonencode(…)`)
 	case map[string]any:
-		if isSecret(value) {
+		if model.IsSecret(value) {
 			d.Message = what + " is a secret, so it cannot be part of a string"
 			return d.WithHelp(`podc joins it at apply: write { concat = ["text", %s] }`, strings.Replace(what, "this", "…", 1))
 		}
@@ -100,10 +99,6 @@ func notText(value any, from *read, at diag.Range) diag.Diagnostic {
 	}
 	d.Code, d.Message = diag.MissingField, what+" is unset, so it cannot be part of a string"
 	return d.WithHelp(`set it, give it a default, or fall back on something: coalesce(%s, "…")`, strings.Replace(what, "this", "…", 1))
-}
-
-func isSecret(fields map[string]any) bool {
-	return len(fields) == 1 && slices.Contains([]string{"secretRef", "generate", "sops", "concat"}, model.Keys(fields)[0])
 }
 
 // noSuchField reports the last step of a path, which parent does not have.

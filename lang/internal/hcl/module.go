@@ -36,8 +36,9 @@ func NewModule(files []*File) (model.Module, diag.List) {
 
 	with := map[string][]*field{}
 	m.provides = takeWith(provides, nil, with)
-	for contract, fields := range with {
-		m.with[contract] = m.newSchema(fields, "with", m.constants, "app", "cluster")
+	for _, contract := range model.Keys(with) {
+		m.with[contract] = m.newSchema(with[contract], "with", m.constants, "app", "cluster")
+		m.reads = append(m.reads, m.with[contract].checkOwnReads()...)
 	}
 
 	visit(slices.Concat(m.body, m.provides), site{}, m.checkExpression)
@@ -169,12 +170,5 @@ func (m *module) Eval(scope model.Scope, declared map[string]any) (map[string]an
 		}
 		result["provides"] = provides
 	}
-	return result, problems(r.problems)
-}
-
-func problems(list diag.List) (all []model.Problem) {
-	for _, d := range list {
-		all = append(all, model.Problem{Diagnostic: d})
-	}
-	return all
+	return result, model.Problems(r.problems)
 }

@@ -51,6 +51,14 @@ func (p *program) localReads(names ...string) (reads []model.Read) {
 	return reads
 }
 
+// checkName reports a read whose second name is not a known one.
+func (p *program) checkName(read model.Read, known []string, lacks, intro string) {
+	if len(read.Path) > 1 && !slices.Contains(known, read.Path[1]) {
+		name, at := read.Path[1], read.Steps[1]
+		p.mistake(model.Suggest(diag.Errorf(diag.UnknownField, at, "%s %s", lacks, name), at, name, known, intro))
+	}
+}
+
 func (p *program) checkOwn(e *expression, repeated bool, names []string) {
 	p.mistakes = append(p.mistakes, e.mistakes...)
 	for _, r := range e.reads {

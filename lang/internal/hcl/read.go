@@ -127,6 +127,8 @@ func (r *run) key(s step, ctx *hcl.EvalContext) (any, *diag.Diagnostic) {
 		return s.name, nil
 	}
 	if ctx == nil {
+		outer := r.waits
+		defer func() { r.waits = outer }()
 		ctx, r.waits = r.context(), waiting{}
 	}
 	result, problems := s.key.Value(ctx)

@@ -156,10 +156,27 @@ func (s *schema) checkDefaults(outer *shape, names []string) {
 	}
 }
 
+// checkOwnReads reports each read of a member that is not declared, since a validation
+// that made one would never be judged. It returns the reads of other names.
+func (s *schema) checkOwnReads() (others []model.Read) {
+	var members []string
+	for _, m := range s.shape.members {
+		members = append(members, m.name.text)
+	}
+	for _, read := range s.reads {
+		if read.Path[0] != s.root {
+			others = append(others, read)
+			continue
+		}
+		s.checkName(read, members, "there is no "+s.noun(), "the "+s.noun()+"s are")
+	}
+	return others
+}
+
 func (s *schema) Check(values map[string]any, scope model.Scope) (map[string]any, []model.Problem) {
 	c := checker{run: s.newRun(scope, s.constants), noun: s.noun()}
 	checked := c.object(s.shape, values, nil)
-	found := append(c.found, problems(c.problems)...)
+	found := append(c.found, model.Problems(c.problems)...)
 	if len(s.rules) == 0 {
 		return checked, found
 	}
@@ -183,7 +200,7 @@ func (s *schema) Check(values map[string]any, scope model.Scope) (map[string]any
 		}
 		checked[rule.member] = failed.fail(path, false, d.WithRelated(rule.condition.at, "the condition that it fails").WithHelp("%s", message))
 	}
-	return checked, slices.Concat(found, failed.found, problems(r.problems))
+	return checked, slices.Concat(found, failed.found, model.Problems(r.problems))
 }
 
 func (s *schema) Allows(name string) bool {

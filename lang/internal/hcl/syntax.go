@@ -4,11 +4,13 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode"
 	"unicode/utf8"
 
 	"github.com/hashicorp/hcl/v2"
 
 	"podc.dev/podc/diag"
+	"podc.dev/podc/internal/prose"
 )
 
 // habit is a way of writing that people bring from another language, or that
@@ -76,9 +78,11 @@ func (s *source) syntaxError(problems hcl.Diagnostics) diag.Diagnostic {
 
 // clause restyles one of HCL's sentences as podc writes them.
 func clause(sentence string) string {
-	sentence = strings.TrimSuffix(strings.Join(strings.Fields(sentence), " "), ".")
-	if sentence == "" {
-		return ""
+	sentence = strings.TrimSuffix(prose.OneLine(sentence), ".")
+	letters := []rune(sentence)
+	// An acronym keeps its capitals.
+	if len(letters) > 1 && !unicode.IsUpper(letters[1]) {
+		letters[0] = unicode.ToLower(letters[0])
 	}
-	return strings.ToLower(sentence[:1]) + sentence[1:]
+	return string(letters)
 }
