@@ -229,7 +229,7 @@ func (in *instance) results(visit func(path []string, value any)) {
 // refuseReferences notes each reference in what goes into objects.
 func (in *instance) refuseReferences(problems *[]lang.Problem) {
 	check := func(value any, path ...string) {
-		if !hasReference(value) {
+		if !model.HasReference(value) {
 			return
 		}
 		model.Walk(value, func(rest []string, leaf any) bool {
@@ -246,24 +246,8 @@ func (in *instance) refuseReferences(problems *[]lang.Problem) {
 		check(in.solved.output[field], field)
 	}
 	in.eachNeed(func(n *need) {
-		if check(n.Options, n.Path...); n.answer != nil && !hasReference(n.Options) {
+		if check(n.Options, n.Path...); n.answer != nil && !model.HasReference(n.Options) {
 			check(n.answer.output["objects"], append(slices.Clip(n.Path), "objects")...)
 		}
 	})
-}
-
-func hasReference(value any) bool {
-	switch value := value.(type) {
-	case object.Provider:
-		return true
-	case []any:
-		return slices.ContainsFunc(value, hasReference)
-	case map[string]any:
-		for _, field := range value {
-			if hasReference(field) {
-				return true
-			}
-		}
-	}
-	return false
 }

@@ -45,13 +45,7 @@ func instanceFields() []string {
 	return []string{"name", "namespace", "enabled", "needs", "dependsOn", "objects", "labels", "annotations", "patches", "podc"}
 }
 
-func isInstanceField(name string) bool {
-	switch name {
-	case "name", "namespace", "enabled", "needs", "dependsOn", "objects", "labels", "annotations", "patches", "podc":
-		return true
-	}
-	return false
-}
+func isInstanceField(name string) bool { return slices.Contains(instanceFields(), name) }
 
 func (in *instance) address() object.Instance { return in.declaration.Address }
 

@@ -202,9 +202,7 @@ func (n *need) traceAnswer(path []string, onKey bool) (lang.Place, bool) {
 	path = slices.Concat([]string{"provides", n.Contract}, path)
 	place, found := follow(a.module.Trace(path...), path, 0, onKey, func(read []string) (lang.Place, bool) {
 		switch {
-		case read[0] == "need" && len(read) > 1 && n.given[read[1]] != nil:
-			return n.pass.traceOwn(slices.Concat(n.Path, read[1:]), onKey)
-		case read[0] == "facts" && len(read) > 1 && n.given[read[1]] != nil:
+		case (read[0] == "need" || read[0] == "facts") && len(read) > 1 && n.given[read[1]] != nil:
 			return n.pass.traceOwn(slices.Concat(n.Path, read[1:]), onKey)
 		case read[0] == "options" && a.instance != nil:
 			return a.instance.setting(read[1:])

@@ -7,10 +7,8 @@ import (
 	"podc.dev/podc/diag"
 	"podc.dev/podc/internal/dotted"
 	"podc.dev/podc/internal/model"
-	"podc.dev/podc/internal/prose"
 	"podc.dev/podc/internal/suggest"
 	"podc.dev/podc/lang"
-	"podc.dev/podc/object"
 )
 
 // refuse reports a read of what is not declared. Whatever evaluation says about the same text is dropped.
@@ -43,7 +41,7 @@ func (r *resolver) checkFixedNames(read lang.Read) {
 	var known []string
 	switch read.Path[0] {
 	case "app":
-		known = []string{"name", "namespace"}
+		known = model.AppFields()
 	case "consumer":
 		known = []string{"name", "namespace", "key", "id", "objectName"}
 	case "cluster":
@@ -94,75 +92,6 @@ func (r *resolver) checkReference(read lang.Read) {
 		r.refuse(read, diag.Errorf(diag.UnknownReference, read.At, "%s is a reference, which cannot be read into", reference).
 			WithHelp("share the value through vars, or ask for it with a need, as in needs: service: <name>: provider: %s", model.Spell(reference)))
 	}
-}
-
-func (r *resolver) usedModules() (names []string) {
-	for _, in := range r.all {
-		names = append(names, in.address().Module)
-	}
-	return slices.Compact(names)
-}
-
-func (r *resolver) references() []object.Provider {
-	all := slices.Clone(r.Tree.Impls())
-	for _, in := range r.all {
-		all = append(all, object.Provider{Instance: in.address()})
-	}
-	return all
-}
-
-// names splits a reference into its root and its two names.
-func names(p object.Provider) (root, first, second string) {
-	if p.Contract != "" {
-		return "impl", p.Contract, p.Impl
-	}
-	return "apps", p.Instance.Module, p.Instance.Key
-}
-
-// nearestReference judges each name by itself, since all references have much in common.
-func (r *resolver) nearestReference(reference object.Provider) (object.Provider, bool) {
-	root, first, second := names(reference)
-	byName := map[string]map[string]object.Provider{}
-	for _, other := range r.references() {
-		if otherRoot, a, b := names(other); otherRoot == root {
-			if byName[a] == nil {
-				byName[a] = map[string]object.Provider{}
-			}
-			byName[a][b] = other
-		}
-	}
-	if byName[first] == nil {
-		first, _ = suggest.Nearest(first, model.Keys(byName))
-	}
-	if _, exact := byName[first][second]; !exact {
-		second, _ = suggest.Nearest(second, model.Keys(byName[first]))
-	}
-	meant, found := byName[first][second]
-	return meant, found
-}
-
-func (r *resolver) unknownReference(reference object.Provider) diag.Diagnostic {
-	d := diag.Errorf(diag.UnknownReference, diag.Range{}, "%s is not declared", reference)
-	if meant, near := r.nearestReference(reference); near {
-		d.Fixes = []diag.Fix{{Text: model.Spell(meant)}}
-		return d.WithHelp("did you mean %s?", model.Spell(meant))
-	}
-	root, first, second := names(reference)
-	var siblings, impls []string
-	for _, other := range r.references() {
-		if otherRoot, a, _ := names(other); otherRoot == root && a == first && len(siblings) < 8 {
-			siblings = append(siblings, model.Spell(other))
-		} else if other.Contract != "" {
-			impls = append(impls, model.Spell(other))
-		}
-	}
-	switch {
-	case siblings != nil:
-		return d.WithHelp("there is %s", prose.Join(siblings, "and"))
-	case root == "impl":
-		return d.WithHelp("there is %s", prose.Join(impls, "and"))
-	}
-	return d.WithHelp("declare it: apps: %q: %q: {}, or in HCL apps %[1]q %[2]q {}", first, second)
 }
 
 // readsUndeclared reports whether a read names a field that a contract lacks. The field is at a step of its path.

@@ -4,16 +4,13 @@ import (
 	"cmp"
 	"regexp"
 	"slices"
-	"strings"
 
 	"podc.dev/podc/diag"
+	"podc.dev/podc/internal/marks"
 	"podc.dev/podc/internal/model"
-	"podc.dev/podc/internal/prose"
 	"podc.dev/podc/lang"
 	"podc.dev/podc/object"
 )
-
-const defaultStateNamespace = "podc-system"
 
 func (r *resolver) readCluster() {
 	var problems []lang.Problem
@@ -21,7 +18,7 @@ func (r *resolver) readCluster() {
 	known := form.Only("cluster", clusterFields()...)
 	r.Cluster = object.Cluster{
 		Name: form.Field("name").Text(), Kubernetes: form.Field("kubernetes").Text(), Context: form.Field("context").Text(),
-		StateNamespace: cmp.Or(form.Field("stateNamespace").Text(), defaultStateNamespace),
+		StateNamespace: cmp.Or(form.Field("stateNamespace").Text(), marks.StateNamespace),
 	}
 	fields := fieldsOf(form.Value)
 	switch name := form.Field("name"); {
@@ -63,52 +60,6 @@ func (r *resolver) readCluster() {
 
 func clusterFields() []string {
 	return []string{"name", "include", "kubernetes", "context", "stateNamespace", "namespaces", "prune"}
-}
-
-// The longest DNS label, and the longest DNS name.
-const maxLabel, maxName = 63, 253
-
-// isName reports whether text is a name as Kubernetes takes them.
-func isName(text string, longest int, dots bool) bool {
-	for label := range strings.SplitSeq(text, ".") {
-		if label == "" || label[0] == '-' || label[len(label)-1] == '-' || !dots && label != text ||
-			strings.ContainsFunc(label, func(c rune) bool { return c != '-' && !lowerOrDigit(c) }) {
-			return false
-		}
-	}
-	return len(text) <= longest
-}
-
-func lowerOrDigit(c rune) bool { return 'a' <= c && c <= 'z' || '0' <= c && c <= '9' }
-
-func badName(subject, text string, longest int) diag.Diagnostic {
-	d := diag.Errorf(diag.Conflict, diag.Range{}, "%s is %s, which Kubernetes does not take as a name", subject, model.Show(nil, text)).
-		WithHelp("use at most %d lower-case letters, digits and dashes", longest)
-	if mended := kebab(text); isName(mended, longest, false) {
-		d.Help += ", as in \"" + mended + "\""
-	}
-	return d
-}
-
-// kebab writes objectStorage as object-storage.
-func kebab(text string) string {
-	var words strings.Builder
-	inWord, afterUpper := false, false
-	for _, c := range text {
-		upper := 'A' <= c && c <= 'Z'
-		if !upper && !lowerOrDigit(c) {
-			inWord = false
-			continue
-		}
-		if words.Len() > 0 && (!inWord || upper && !afterUpper) {
-			words.WriteByte('-')
-		}
-		if inWord, afterUpper = true, upper; upper {
-			c += 'a' - 'A'
-		}
-		words.WriteRune(c)
-	}
-	return words.String()
 }
 
 func (r *resolver) readPolicy() {
@@ -163,55 +114,4 @@ func (r *resolver) readStage(form model.Form, staged map[object.Instance]string)
 		}
 	}
 	return stage
-}
-
-// instanceAt reads a reference to an instance. One that is not enabled drops out.
-func (r *resolver) instanceAt(item model.Form) (object.Instance, bool) {
-	reference, ok := r.referenceAt(item)
-	if ok && reference.Contract != "" {
-		item.Refuse(diag.Errorf(diag.Conflict, diag.Range{}, "%s is part of podc, and not an instance", reference).WithHelp("list only apps.<module>.<instance>"))
-		return object.Instance{}, false
-	}
-	return reference.Instance, ok && !r.declared[reference.Instance].disabled
-}
-
-// referenceAt reads a reference that is declared.
-func (r *resolver) referenceAt(item model.Form) (object.Provider, bool) {
-	if word, isText := item.Value.(string); isText {
-		if meant := r.calledBy(word); meant != nil {
-			d := diag.Errorf(diag.NotAReference, diag.Range{}, "%s must be a reference, not a string", item.Name())
-			if len(meant) == 1 {
-				d.Fixes = []diag.Fix{{Text: meant[0]}}
-			}
-			item.Refuse(d.WithHelp("write %s, with no quotes", prose.Join(meant, "or")))
-			return object.Provider{}, false
-		}
-	}
-	reference, ok := item.Reference()
-	if !ok || r.exists(reference) {
-		return reference, ok
-	}
-	if !r.undeclared[reference] {
-		d := r.unknownReference(reference)
-		d.Fixes = nil
-		item.Refuse(d)
-	}
-	return reference, false
-}
-
-// calledBy spells the first few references that have a word as one of their names.
-func (r *resolver) calledBy(word string) (spelled []string) {
-	for _, reference := range r.references() {
-		if _, first, second := names(reference); (first == word || second == word) && len(spelled) < 4 {
-			spelled = append(spelled, model.Spell(reference))
-		}
-	}
-	return spelled
-}
-
-func (r *resolver) exists(reference object.Provider) bool {
-	if reference.Contract != "" {
-		return slices.Contains(r.Tree.Impls(), reference)
-	}
-	return r.declared[reference.Instance] != nil
 }
