@@ -51,6 +51,25 @@ func TestEachAutonomyLevel(t *testing.T) {
 	}
 }
 
+func TestTheReportNamesTheRevisionThatWaits(t *testing.T) {
+	s := newScene(t)
+	s.commit(s.app("a", "1"))
+	r := s.start(nil)
+	r.settles()
+	applied := s.status().AppliedRevision
+	s.reports("the applied revision", func(o control.Overview) bool { return o.Revision == applied })
+	before := applied
+	for _, name := range []string{"heal", "observe"} {
+		r.push(level(name) + s.app("a", name))
+		before = s.reports("a new revision that waits", func(o control.Overview) bool {
+			return string(o.Autonomy) == name && o.Waiting != nil && o.Revision != "" && o.Revision != before
+		}).Revision
+		r.settles()
+	}
+	s.approve(s.waits("applying a change"))
+	testenv.Eventually(t, "that revision to be applied", func() bool { return s.status().AppliedRevision == before })
+}
+
 func TestAnApprovalCoversOnePlan(t *testing.T) {
 	s := newScene(t)
 	s.commit(level("heal") + s.app("a", "1"))

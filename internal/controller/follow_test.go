@@ -2,6 +2,7 @@ package controller
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
@@ -9,6 +10,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -17,6 +19,10 @@ import (
 	"podc.dev/podc/internal/ops"
 	"podc.dev/podc/internal/testenv"
 	"podc.dev/podc/runtime"
+
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+
+	"k8s.io/client-go/rest"
 )
 
 func TestEachForgesWebhookBringsACommit(t *testing.T) {
@@ -223,4 +229,25 @@ func TestATreeForAnotherContextIsNotLoaded(t *testing.T) {
 	if _, err := l.load(t.Context()); err == nil || !strings.Contains(err.Error(), `only for the context "production"`) {
 		t.Errorf("got %v", err)
 	}
+}
+
+func TestALeaderThatIsCutOffNoLongerNamesItself(t *testing.T) {
+	s := newScene(t)
+	s.commit(s.app("a", "1"))
+	var cut atomic.Bool
+	r := s.start(func(o *Options) {
+		o.Cluster.REST = rest.CopyConfig(o.Cluster.REST)
+		o.Cluster.REST.Wrap(func(next http.RoundTripper) http.RoundTripper {
+			return promhttp.RoundTripperFunc(func(request *http.Request) (*http.Response, error) {
+				if cut.Load() {
+					return nil, errors.New("cut off")
+				}
+				return next.RoundTrip(request)
+			})
+		})
+	})
+	r.settles()
+	testenv.Eventually(t, "the replica to lead", func() bool { return r.Overview().Leader == r.Cluster.Holder })
+	cut.Store(true)
+	testenv.Eventually(t, "the replica to step down", func() bool { return r.Overview().Leader == "" })
 }

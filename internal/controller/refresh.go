@@ -114,7 +114,9 @@ func (c *Controller) keep(ctx context.Context, t *tree) error {
 func (c *Controller) reportSource(ctx context.Context, s *site, t *tree, broken error) error {
 	var before control.Report
 	err := s.desk.Change(ctx, func(r *control.Record) error {
-		before = r.Report
+		if before = r.Report; before.Commit != t.commit {
+			r.Report.Revision = ""
+		}
 		r.Report.Source, r.Report.Commit, r.Report.Autonomy, r.Report.SourceError = c.loader.name, t.commit, t.Set.Policy.Autonomy, text(broken)
 		return nil
 	})

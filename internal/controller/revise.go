@@ -30,7 +30,7 @@ func (c *Controller) revise(s *shift) outcome {
 		return outcome{err: err}
 	}
 
-	r := revision{Controller: c, shift: s, mandate: newMandate(s.tree.Set, record.Grant)}
+	r := revision{Controller: c, shift: s, mandate: newMandate(s.tree.Set, record.Grant), reported: record.Report.Revision}
 	failure := r.run(record.Approval, requests)
 	if s.ctx.Err() != nil {
 		return outcome{}
@@ -50,6 +50,8 @@ type revision struct {
 	*Controller
 	shift   *shift
 	mandate *mandate
+	// reported is the revision that the report names.
+	reported string
 
 	waiting *control.Waiting
 	failed  []object.Ref
@@ -78,6 +80,11 @@ func (r *revision) run(approval *control.Approval, requests []string) error {
 		held.CompareAndSwap(false, reason != "")
 		return reason
 	}
+	options.Progress = func(event runtime.Event) {
+		if event.Type == runtime.EventPlanned {
+			r.reportRevision(event.Plan)
+		}
+	}
 	result, err := r.apply(s, pass, r.mandate, options)
 	if awaitsRebind(err) {
 		err = nil
@@ -91,6 +98,20 @@ func (r *revision) run(approval *control.Approval, requests []string) error {
 		return errors.Join(err, r.review(nil))
 	}
 	return err
+}
+
+// reportRevision says which set is being enforced, ahead of a pass that may be long.
+func (r *revision) reportRevision(plan *runtime.Plan) {
+	if plan.Revision == r.reported {
+		return
+	}
+	r.reported = plan.Revision
+	if err := r.shift.desk.Change(r.shift.ctx, func(record *control.Record) error {
+		record.Report.Revision = plan.Revision
+		return nil
+	}); err != nil {
+		r.Log.Warn(err.Error())
+	}
 }
 
 func awaitsRebind(err error) bool {
@@ -110,6 +131,7 @@ func (r *revision) review(approval *control.Approval) error {
 	if done(err); err != nil {
 		return err
 	}
+	r.reportRevision(plan)
 	switch {
 	case approval != nil && strings.HasPrefix(plan.ID, approval.Plan):
 		grant = r.mandate.grantFor(plan, *approval)
@@ -197,7 +219,7 @@ func (r *revision) report(failure error, requests []string) error {
 func (c *Controller) apply(s *shift, pass ops.Pass, m *mandate, options runtime.Options) (*runtime.Result, error) {
 	recorder, written := s.ops.Begin(s.ctx, pass), 0
 	options.Timeout = c.Timeout
-	hold := options.Hold
+	hold, observe := options.Hold, options.Progress
 	options.Hold = func(change runtime.Change) string {
 		reason := hold(change)
 		if reason != "" {
@@ -207,6 +229,9 @@ func (c *Controller) apply(s *shift, pass ops.Pass, m *mandate, options runtime.
 	}
 	options.Progress = func(event runtime.Event) {
 		recorder.Observe(event)
+		if observe != nil {
+			observe(event)
+		}
 		switch event.Type {
 		case runtime.EventPlanned:
 			m.study(event.Plan)

@@ -99,7 +99,15 @@ func (c *Controller) campaign(ctx context.Context, s *site) {
 					c.loop.queue.Add(key{kind: workSource})
 				}
 			},
-			OnStoppedLeading: func() { c.lead(nil) },
+			OnStoppedLeading: func() {
+				c.lead(nil)
+				c.mu.Lock()
+				defer c.mu.Unlock()
+				// A replica that is cut off hears of no successor.
+				if s.leader == c.Cluster.Holder {
+					s.leader = ""
+				}
+			},
 			OnNewLeader: func(leader string) {
 				c.mu.Lock()
 				defer c.mu.Unlock()
