@@ -55,7 +55,7 @@ func (r run) settled(now time.Time, gone func(object.Ref) bool) run {
 
 // finder looks up objects of any kind.
 type finder struct {
-	kinds   meta.RESTMapper
+	kinds   meta.ResettableRESTMapper
 	objects metadata.Interface
 }
 
@@ -71,7 +71,13 @@ func newFinder(config *rest.Config) (*finder, error) {
 // gone reports whether an object whose deletion was accepted is known to have
 // gone. One that is not being deleted is a new object of that name.
 func (f *finder) gone(ctx context.Context, ref object.Ref) bool {
-	mapping, err := f.kinds.RESTMapping(schema.GroupKind{Group: ref.Group, Kind: ref.Kind})
+	kind := schema.GroupKind{Group: ref.Group, Kind: ref.Kind}
+	mapping, err := f.kinds.RESTMapping(kind)
+	if meta.IsNoMatchError(err) {
+		// The kind may be newer than the list.
+		f.kinds.Reset()
+		mapping, err = f.kinds.RESTMapping(kind)
+	}
 	if err != nil {
 		return meta.IsNoMatchError(err)
 	}
