@@ -169,8 +169,9 @@ func TestMistakenScenariosChangeNothing(t *testing.T) {
 		pool + "---\n" + pool:                "one YAML document",
 		pool + "operators: [{kind: A}]":      "operators[0]: an operator needs",
 		strings.Repeat("#", 1<<20+1):         "at most 1048576 bytes",
-		pool + "operators: [{apiVersion: a.b/v1, kind: A, status: {a: '${1 +}'}}]": "${1 +}",
-		pool + "operators: [{apiVersion: a.b/V1, kind: A}]":                        "spec.versions[0].name",
+		pool + "operators: [{apiVersion: a.b/v1, kind: A, status: {a: '${1 +}'}}]":               "${1 +}",
+		pool + "operators: [{apiVersion: a.b/V1, kind: A}]":                                      "spec.versions[0].name",
+		pool + "operators: [{apiVersion: cert-manager.io/v1, kind: Cert, plural: certificates}]": "defines Certificate",
 	} {
 		if _, err := c.ApplyScenario(t.Context(), []byte(text)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %s", err, want)

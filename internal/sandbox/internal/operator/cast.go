@@ -2,6 +2,7 @@ package operator
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"sync"
 	"time"
@@ -64,10 +65,15 @@ func NewCast(life context.Context, config *rest.Config, client *objects.Client) 
 // Check asks the server whether it would take the operators' stand-ins.
 func (c *Cast) Check(ctx context.Context, operators []Operator) error {
 	for _, o := range operators {
-		if _, err := c.objects.Get(ctx, o.crd()); apierrors.IsNotFound(err) {
-			if _, err := c.objects.DryRun(ctx, o.standIn(), manager); err != nil {
-				return err
-			}
+		crd, err := c.objects.Get(ctx, o.crd())
+		if apierrors.IsNotFound(err) {
+			crd, err = c.objects.DryRun(ctx, o.standIn(), manager)
+		}
+		if err != nil {
+			return err
+		}
+		if kind := data.String(crd, "spec", "names", "kind"); kind != o.Kind {
+			return fmt.Errorf("the cluster does not serve %s: %s defines %s", o.Kind, o.Name(), kind)
 		}
 	}
 	return nil

@@ -10,6 +10,7 @@ package operator
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -58,7 +59,7 @@ func (o Operator) Validate() error {
 			return fmt.Errorf("a Secret of %s has no name", o.Kind)
 		}
 		for key := range secret {
-			if !strings.Contains(" name type data random owned ", " "+key+" ") {
+			if !slices.Contains([]string{"name", "type", "data", "random", "owned"}, key) {
 				return fmt.Errorf("a Secret of %s has the unknown field %s: the fields are name, type, data, random and owned", o.Kind, key)
 			}
 		}

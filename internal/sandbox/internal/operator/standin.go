@@ -101,6 +101,9 @@ func (c *Cast) uninstall(ctx context.Context, o Operator) error {
 	if apierrors.IsNotFound(err) || err == nil && !isStandIn(crd) {
 		return nil
 	}
+	if err != nil {
+		return err
+	}
 	if data.String(condition(crd, "Established"), "status") == "True" {
 		if held, err := c.objects.List(ctx, object.Ref{Group: o.group(), Kind: o.Kind}, ""); err != nil || len(held) > 0 {
 			return err
