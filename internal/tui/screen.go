@@ -61,6 +61,8 @@ func (m *screen) room() int { return max(m.height-chrome-len(m.notices)-len(m.pa
 // refresh makes the page again, and keeps the cursor on the row that it was put on.
 func (m *screen) refresh() {
 	if m.cramped() {
+		// Keys can still lead to another place, whose rows these are not.
+		m.page = page{}
 		return
 	}
 	at, width := m.here(), m.width-gutter-1

@@ -123,6 +123,16 @@ func TestTheCursorStaysOnItsAppAsOthersMove(t *testing.T) {
 	m.shows(t, `there is no "apps.web.app028"`)
 }
 
+func TestKeysInACrampedWindow(t *testing.T) {
+	m := sized(estate(numbered(50), nil), 100, 30).keys("end ?")
+	m.width = 10
+	m.refresh()
+	m.keys("esc up")
+	m.width = 100
+	m.refresh()
+	m.shows(t, numbered(50)[48])
+}
+
 func TestWhatWaitsForAPersonIsShown(t *testing.T) {
 	snapshot := estate(numbered(3), nil)
 	snapshot.TreeError = "a.cue:1:1: error[syntax]: no"
