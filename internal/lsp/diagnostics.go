@@ -14,6 +14,7 @@ import (
 	"podc.dev/podc/internal/lsp/internal/assist"
 	"podc.dev/podc/internal/lsp/internal/wire"
 	"podc.dev/podc/internal/lsp/internal/workspace"
+	"podc.dev/podc/internal/prose"
 )
 
 // overdue is how long a file's diagnostics wait for the slowest tree that shares it.
@@ -80,7 +81,7 @@ func convert(world assist.World, tree *workspace.Tree, problems diag.List) map[s
 }
 
 func title(edit wire.TextEdit) string {
-	switch text := strings.Join(strings.Fields(edit.NewText), " "); {
+	switch text := prose.OneLine(edit.NewText); {
 	case text == "":
 		return "Remove it"
 	case edit.Range.Start == edit.Range.End:

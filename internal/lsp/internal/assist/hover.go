@@ -190,7 +190,7 @@ func code(text string) string {
 
 // escape keeps Markdown from making a link, an image or a tag of a user's text.
 func escape(text string) string {
-	text = strings.NewReplacer(`\`, `\\`, "`", "\\`", "*", `\*`, "[", `\[`, "<", `\<`).Replace(strings.Join(strings.Fields(text), " "))
+	text = strings.NewReplacer(`\`, `\\`, "`", "\\`", "*", `\*`, "[", `\[`, "<", `\<`).Replace(prose.OneLine(text))
 	if strings.IndexAny(text, "#>~-+_") == 0 {
 		return `\` + text
 	}

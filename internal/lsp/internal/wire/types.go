@@ -6,11 +6,6 @@ type Position struct {
 	Character int `json:"character"`
 }
 
-// Before reports whether p comes before q.
-func (p Position) Before(q Position) bool {
-	return p.Line < q.Line || p.Line == q.Line && p.Character < q.Character
-}
-
 // Range is a stretch of a document. End is exclusive.
 type Range struct {
 	Start Position `json:"start"`

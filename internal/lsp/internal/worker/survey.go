@@ -1,11 +1,10 @@
 package worker
 
 import (
-	"slices"
-
 	"podc.dev/podc/compile"
 	"podc.dev/podc/internal/data"
 	"podc.dev/podc/internal/rebind"
+	"podc.dev/podc/internal/retention"
 	"podc.dev/podc/object"
 )
 
@@ -36,20 +35,7 @@ func survey(result *compile.Result) Survey {
 }
 
 func holdsData(o *object.Object) bool {
-	for _, late := range o.Late {
-		if generates(late) {
-			return true
-		}
-	}
-	annotations := data.Map(o.Body, "metadata", "annotations")
-	return o.Stateful && o.Ref.Kind != "Job" || len(o.Random) > 0 ||
-		o.Ref.GroupKind() == "PersistentVolumeClaim" || o.Ref.GroupKind() == "PersistentVolume" ||
-		data.Map(o.Body, "spec")["volumeClaimTemplates"] != nil ||
-		annotations[object.AnnotationRetain] == "true" || annotations["helm.sh/resource-policy"] == "keep"
-}
-
-func generates(late object.Late) bool {
-	return late.Generate != nil || slices.ContainsFunc(late.Concat, generates)
+	return retention.For(o) != "" || len(o.Random) > 0 || data.Map(o.Body, "spec")["volumeClaimTemplates"] != nil
 }
 
 // Moves says what data a later state of the tree would leave behind, if any.

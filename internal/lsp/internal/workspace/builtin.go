@@ -3,7 +3,6 @@ package workspace
 import (
 	"cmp"
 	"crypto/sha256"
-	"errors"
 	"fmt"
 	"io/fs"
 	"os"
@@ -12,6 +11,7 @@ import (
 	"strings"
 
 	"podc.dev/podc/diag"
+	"podc.dev/podc/internal/atomicfile"
 	"podc.dev/podc/internal/source"
 	"podc.dev/podc/modules"
 	"podc.dev/podc/object"
@@ -90,17 +90,5 @@ func (b *Builtins) Export(f *File) error {
 	if text, err := os.ReadFile(f.Path); err == nil && string(text) == f.Text.String {
 		return nil
 	}
-	if err := os.MkdirAll(filepath.Dir(f.Path), 0o755); err != nil {
-		return err
-	}
-	draft, err := os.CreateTemp(filepath.Dir(f.Path), ".draft-")
-	if err != nil {
-		return err
-	}
-	defer os.Remove(draft.Name())
-	_, err = draft.WriteString(f.Text.String)
-	if err := errors.Join(err, draft.Chmod(0o444), draft.Close()); err != nil {
-		return err
-	}
-	return os.Rename(draft.Name(), f.Path)
+	return atomicfile.Write(f.Path, []byte(f.Text.String), 0o444)
 }
