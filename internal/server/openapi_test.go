@@ -204,3 +204,10 @@ func enumerations() map[reflect.Type]string {
 		reflect.TypeFor[object.Chooser]():   "need cluster contract",
 	}
 }
+
+// OperationsChange is the data of the stream's operations event.
+type OperationsChange struct {
+	Changed []ops.Operation `json:"changed"`
+	// Removed holds the ids of those that are no longer kept.
+	Removed []string `json:"removed"`
+}

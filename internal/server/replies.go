@@ -7,8 +7,6 @@ import (
 	"net/http"
 	"strconv"
 	"time"
-
-	"podc.dev/podc/internal/ops"
 )
 
 // Failure is the body of every reply of the API that is not a success.
@@ -73,13 +71,6 @@ type Readiness struct {
 	CheckedAt time.Time `json:"checkedAt"`
 	// LastSuccess is null until a check has succeeded.
 	LastSuccess *time.Time `json:"lastSuccess"`
-}
-
-// OperationsChange is the data of the stream's operations event.
-type OperationsChange struct {
-	Changed []ops.Operation `json:"changed"`
-	// Removed holds the ids of those that are no longer kept.
-	Removed []string `json:"removed"`
 }
 
 // encode panics on a value that is not ready for JSON, which no reply's type allows.
