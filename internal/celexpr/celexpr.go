@@ -42,6 +42,14 @@ type Program struct{ program cel.Program }
 
 // Compile checks an expression. The error is one line, fit for the user.
 func Compile(expression string) (*Program, error) {
+	program, err := compile(expression, true)
+	if err != nil {
+		return nil, err
+	}
+	return &Program{program}, nil
+}
+
+func compile(expression string, condition bool) (cel.Program, error) {
 	env, err := environment()
 	if err != nil {
 		return nil, err
@@ -56,25 +64,27 @@ func Compile(expression string) (*Program, error) {
 		}
 		return nil, errors.New(message)
 	}
-	if result := checked.OutputType(); !result.IsAssignableType(cel.BoolType) {
+	if result := checked.OutputType(); condition && !result.IsAssignableType(cel.BoolType) {
 		return nil, fmt.Errorf("it gives %s, not true or false", result)
 	}
-	program, err := env.Program(checked, cel.CostLimit(maxCost), cel.OptimizeRegex(interpreter.MatchesRegexOptimization))
-	if err != nil {
-		return nil, err
+	return env.Program(checked, cel.CostLimit(maxCost), cel.OptimizeRegex(interpreter.MatchesRegexOptimization))
+}
+
+// evaluate gives no error that quotes a Secret.
+func evaluate(program cel.Program, object map[string]any) (ref.Val, error) {
+	value, _, err := program.Eval(map[string]any{"object": plainData{}.NativeToValue(object)})
+	if _, cut := errors.AsType[interpreter.EvalCancelledError](err); cut {
+		return nil, ErrCost
 	}
-	return &Program{program}, nil
+	if err != nil && object["kind"] == "Secret" {
+		return nil, errors.New("a field is absent or has another type")
+	}
+	return value, err
 }
 
 // Holds evaluates the condition. Reading a field that is absent is an error.
 func (p *Program) Holds(object map[string]any) (bool, error) {
-	value, _, err := p.program.Eval(map[string]any{"object": plainData{}.NativeToValue(object)})
-	if _, cut := errors.AsType[interpreter.EvalCancelledError](err); cut {
-		return false, ErrCost
-	}
-	if err != nil && object["kind"] == "Secret" {
-		return false, errors.New("a field is absent or has another type")
-	}
+	value, err := evaluate(p.program, object)
 	if err != nil {
 		return false, err
 	}

@@ -1,7 +1,6 @@
 package celexpr
 
 import (
-	"errors"
 	"fmt"
 
 	"github.com/google/cel-go/cel"
@@ -14,24 +13,13 @@ type Value struct{ program cel.Program }
 
 // CompileValue checks an expression. The error is one line.
 func CompileValue(expression string) (*Value, error) {
-	env, err := environment()
-	if err != nil {
-		return nil, err
-	}
-	checked, issues := env.Compile(expression)
-	if issues.Err() != nil {
-		return nil, errors.New(issues.Errors()[0].Message)
-	}
-	program, err := env.Program(checked, cel.CostLimit(maxCost))
+	program, err := compile(expression, false)
 	return &Value{program}, err
 }
 
 // Of evaluates the expression, to a value that can be written as JSON.
 func (v *Value) Of(object map[string]any) (any, error) {
-	value, _, err := v.program.Eval(map[string]any{"object": plainData{}.NativeToValue(object)})
-	if err != nil && object["kind"] == "Secret" {
-		return nil, errors.New("a field is absent or has another type")
-	}
+	value, err := evaluate(v.program, object)
 	if err != nil {
 		return nil, err
 	}
