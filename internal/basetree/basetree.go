@@ -121,7 +121,7 @@ func onlyAPath(name string) bool {
 	return filepath.IsAbs(name) || nested && isFolder(first)
 }
 
-// Present reports whether a folder holds any CUE or HCL file. One that cannot
+// Present reports whether a folder holds a CUE or HCL file that is not hidden. One that cannot
 // be read counts as present, for the compiler to say why.
 func Present(dir string) bool {
 	if _, err := os.Stat(dir); errors.Is(err, fs.ErrNotExist) {
@@ -132,8 +132,10 @@ func Present(dir string) bool {
 		switch {
 		case err != nil:
 			return err
-		case entry.IsDir() && path != "." && strings.ContainsAny(entry.Name()[:1], "._"):
-			return fs.SkipDir
+		case path != "." && strings.ContainsAny(entry.Name()[:1], "._"):
+			if entry.IsDir() {
+				return fs.SkipDir
+			}
 		case filepath.Ext(path) == ".cue" || filepath.Ext(path) == ".hcl":
 			return found
 		}

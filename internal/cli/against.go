@@ -42,7 +42,7 @@ func (p *planner) compare(cmd *cobra.Command, dir string) error {
 		return err
 	}
 	preview := insight.Compare(base, head, p.against, apps)
-	preview.CheckGates(head.Set.Policy.Violations, p.pass.options.OverrideGates)
+	preview.CheckGates(head.Set, apps, p.pass.options.OverrideGates)
 	if !hasBase {
 		preview.Warnings = append(preview.Warnings, "the base has no tree, so it counts as empty")
 	}
@@ -63,9 +63,7 @@ func (p *planner) loadHead(cmd *cobra.Command, dir, base string) (*compile.Resul
 	if err != nil {
 		return nil, err
 	}
-	return head, p.tree.report(cmd, dir, head, slices.DeleteFunc(slices.Clone(head.Diagnostics), func(d diag.Diagnostic) bool {
-		return d.Code == diag.Gate && head.Set != nil
-	}))
+	return head, p.tree.report(cmd, dir, head, withoutGates(head))
 }
 
 // loadBase compiles the base. Its warnings and failed gates are not this change's doing, so they go unsaid.

@@ -20,6 +20,7 @@ import (
 	"podc.dev/podc/internal/controller"
 	"podc.dev/podc/internal/insight"
 	"podc.dev/podc/internal/live"
+	"podc.dev/podc/internal/marks"
 	"podc.dev/podc/internal/report"
 	"podc.dev/podc/internal/server"
 	"podc.dev/podc/runtime"
@@ -55,7 +56,7 @@ until podc suspend.`,
 	flags.StringVar(&o.Ref, "ref", "", "the branch, tag or commit (`REF`, default the repository's default branch)")
 	flags.StringVar(&o.Path, "path", ".", "the tree's `FOLDER` in the source")
 	flags.Var(vars, "var", "replace a declared var (repeatable)")
-	flags.StringVar(&o.Namespace, "namespace", defaultStateNamespace, "the `NAMESPACE` of the two Secrets below, and of the last good revision")
+	flags.StringVar(&o.Namespace, "namespace", marks.StateNamespace, "the `NAMESPACE` of the two Secrets below, and of the last good revision")
 	flags.StringVar(&o.GitSecret, "git-secret", "", "the Secret, by `NAME`, with git's token or SSH key")
 	flags.StringVar(&o.WebhookSecret, "webhook-secret", "", "the Secret, by `NAME`, whose key token signs webhooks")
 	flags.DurationVar(&o.Poll, "poll", 30*time.Second, "how often to ask the source for changes")

@@ -62,8 +62,7 @@ In a tree, or with DIR, it also knows that tree's own and those of its sources.`
 			return flags.report(cmd, dir, &compile.Result{Bound: &bind.Result{Tree: tree}}, mistakes)
 		},
 	}
-	cmd.Flags().VarP(format, "output", "o", format.choices())
-	_ = cmd.RegisterFlagCompletionFunc("output", cobra.FixedCompletions(format.allowed, cobra.ShellCompDirectiveNoFileComp))
+	format.addTo(cmd)
 	return cmd
 }
 

@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
+	"podc.dev/podc/internal/prose"
 	"podc.dev/podc/internal/report"
 	"podc.dev/podc/runtime"
 )
@@ -23,10 +24,13 @@ type reportFormat struct {
 
 // addReportFormat gives a command -o, which takes text, json and the other formats named.
 func addReportFormat(cmd *cobra.Command, others ...string) *reportFormat {
-	format := &reportFormat{name: "text", allowed: append([]string{"text", "json"}, others...)}
-	cmd.Flags().VarP(format, "output", "o", format.choices())
-	_ = cmd.RegisterFlagCompletionFunc("output", cobra.FixedCompletions(format.allowed, cobra.ShellCompDirectiveNoFileComp))
-	return format
+	return (&reportFormat{name: "text", allowed: append([]string{"text", "json"}, others...)}).addTo(cmd)
+}
+
+func (f *reportFormat) addTo(cmd *cobra.Command) *reportFormat {
+	cmd.Flags().VarP(f, "output", "o", f.choices())
+	_ = cmd.RegisterFlagCompletionFunc("output", cobra.FixedCompletions(f.allowed, cobra.ShellCompDirectiveNoFileComp))
+	return f
 }
 
 func (f *reportFormat) String() string { return f.name }
@@ -41,10 +45,7 @@ func (f *reportFormat) Set(name string) error {
 	return nil
 }
 
-func (f *reportFormat) choices() string {
-	last := len(f.allowed) - 1
-	return strings.Join(f.allowed[:last], ", ") + " or " + f.allowed[last]
-}
+func (f *reportFormat) choices() string { return prose.Join(f.allowed, "or") }
 
 // write puts a command's result on stdout: the value as JSON, or else what text writes.
 func (f *reportFormat) write(cmd *cobra.Command, value any, text func(report.Printer) error) error {
@@ -90,4 +91,10 @@ func engineFailure(cmd *cobra.Command, err error) error {
 		lines[i] = report.Printable(line)
 	}
 	return errors.New(strings.Join(lines, "\n  "))
+}
+
+// wantsColor reports whether w is a terminal whose user has not turned colour off.
+func wantsColor(w io.Writer) bool {
+	file, ok := w.(*os.File)
+	return ok && term.IsTerminal(int(file.Fd())) && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 	"k8s.io/client-go/rest"
 
+	"podc.dev/podc/internal/marks"
 	"podc.dev/podc/object"
 )
 
@@ -21,11 +22,9 @@ type siteFlags struct {
 func addSiteFlags(cmd *cobra.Command) *siteFlags {
 	f := &siteFlags{tree: addTreeFlags(cmd), cluster: addClusterFlags(cmd)}
 	cmd.Flags().StringVar(&f.named.Name, "cluster", "", "the tree's cluster.name, for when the tree is not at hand or does not compile (`NAME`)")
-	cmd.Flags().StringVar(&f.named.StateNamespace, "state-namespace", "", "with --cluster, its cluster.stateNamespace (`NAMESPACE`, default "+defaultStateNamespace+")")
+	cmd.Flags().StringVar(&f.named.StateNamespace, "state-namespace", "", "with --cluster, its cluster.stateNamespace (`NAMESPACE`, default "+marks.StateNamespace+")")
 	return f
 }
-
-const defaultStateNamespace = "podc-system"
 
 // resolve takes the [DIR] that follows a command's own arguments.
 func (f *siteFlags) resolve(cmd *cobra.Command, args []string, own int) (*rest.Config, object.Cluster, error) {
@@ -34,7 +33,7 @@ func (f *siteFlags) resolve(cmd *cobra.Command, args []string, own int) (*rest.C
 	case site.Name != "" && len(args) > own:
 		return nil, site, errors.New("--cluster stands in for the tree: give one or the other")
 	case site.Name != "":
-		site.StateNamespace = cmp.Or(site.StateNamespace, defaultStateNamespace)
+		site.StateNamespace = cmp.Or(site.StateNamespace, marks.StateNamespace)
 	case site.StateNamespace != "":
 		return nil, site, errors.New("--state-namespace goes with --cluster")
 	default:

@@ -2,13 +2,11 @@ package cli
 
 import (
 	"fmt"
-	"io"
 	"os"
 	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 
 	"podc.dev/podc/compile"
 	"podc.dev/podc/diag"
@@ -61,13 +59,15 @@ func (f *treeFlags) compile(cmd *cobra.Command, dir string) (*compile.Result, er
 	if err != nil {
 		return nil, err
 	}
-	list := slices.DeleteFunc(slices.Clone(result.Diagnostics), func(d diag.Diagnostic) bool {
-		return d.Code == diag.Gate && result.Set != nil
-	})
-	if err := f.report(cmd, dir, result, list); err != nil {
+	if err := f.report(cmd, dir, result, withoutGates(result)); err != nil {
 		return nil, err
 	}
 	return result, nil
+}
+
+// withoutGates returns a result's diagnostics, less the failed gates that its set holds.
+func withoutGates(result *compile.Result) diag.List {
+	return slices.DeleteFunc(slices.Clone(result.Diagnostics), func(d diag.Diagnostic) bool { return d.Code == diag.Gate && result.Set != nil })
 }
 
 // report prints diagnostics on stderr, and returns exitStatus(1) if any is an error.
@@ -81,12 +81,6 @@ func (f *treeFlags) report(cmd *cobra.Command, dir string, result *compile.Resul
 		return exitStatus(1)
 	}
 	return nil
-}
-
-// wantsColor reports whether w is a terminal whose user has not turned colour off.
-func wantsColor(w io.Writer) bool {
-	file, ok := w.(*os.File)
-	return ok && term.IsTerminal(int(file.Fd())) && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"
 }
 
 // varsFlag collects --var. Unlike pflag's own map flag, it leaves commas and quotes alone.

@@ -6,8 +6,6 @@ import (
 
 	"podc.dev/podc/internal/control"
 	"podc.dev/podc/internal/ops"
-	"podc.dev/podc/object"
-	"podc.dev/podc/runtime"
 )
 
 // Activity is what podc itself is doing in a cluster.
@@ -39,7 +37,7 @@ func (m *Model) activityOf(target string) *ops.Activity {
 // The errors of Operations and Chain.
 var (
 	ErrOperationsUnread = errors.New("the operations cannot be read")
-	ErrNoOperation      = errors.New("there is no such operation; a finished one is kept for 30 s, and a failed one for 7 days")
+	ErrNoOperation      = errors.New("there is no such operation: " + ops.Retention)
 	ErrBeyondNamespaces = errors.New("it reaches beyond the namespaces that you may read")
 )
 
@@ -98,74 +96,4 @@ func (m *Model) sifted(operations []ops.Operation) []ops.Operation {
 		}
 	}
 	return operations
-}
-
-// activity keeps, for a confined viewer, that the controller is in trouble and
-// not why: an error may quote any file of the tree.
-func (s sieve) activity() Activity {
-	activity := s.from.activity
-	if !s.strict {
-		return activity
-	}
-	if activity.ControllerErr != nil {
-		activity.ControllerErr = errors.New(Hidden)
-	}
-	whole := activity.Controller
-	if whole == nil {
-		return activity
-	}
-	hide := func(text string) string {
-		if text == "" {
-			return ""
-		}
-		return Hidden
-	}
-	anonymous := func(act *control.Act) *control.Act {
-		if act == nil {
-			return nil
-		}
-		return &control.Act{At: act.At}
-	}
-	part := &control.Overview{Leader: hide(whole.Leader), Suspension: anonymous(whole.Suspension), RejectedWebhook: anonymous(whole.RejectedWebhook)}
-	part.Source, part.SourceError, part.Error = hide(whole.Source), hide(whole.SourceError), hide(whole.Error)
-	part.Commit, part.Revision, part.Autonomy = whole.Commit, whole.Revision, whole.Autonomy
-	for _, field := range whole.Contested {
-		if s.visible[home(field.Ref)] {
-			part.Contested = append(part.Contested, field)
-		}
-	}
-	if whole.Waiting != nil {
-		part.Waiting = &control.Waiting{Plan: whole.Waiting.Plan, Reasons: []string{}, Changes: []control.Change{}}
-		for _, change := range whole.Waiting.Changes {
-			if s.visible[home(change.Ref)] {
-				change.App = s.named(change.App)
-				part.Waiting.Changes = append(part.Waiting.Changes, change)
-				count(&part.Waiting.Summary, change.Action)
-			}
-		}
-	}
-	activity.Controller = part
-	return activity
-}
-
-func count(summary *runtime.Summary, action runtime.Action) {
-	counters := map[runtime.Action]*int{
-		runtime.ActionCreate: &summary.Create, runtime.ActionUpdate: &summary.Update, runtime.ActionReplace: &summary.Replace,
-		runtime.ActionAdopt: &summary.Adopt, runtime.ActionDelete: &summary.Delete,
-	}
-	if counter := counters[action]; counter != nil {
-		*counter++
-	}
-}
-
-// staleApps lists the instances that have records and are not in the tree.
-func (m *Model) staleApps() []object.Instance {
-	apps := []object.Instance{}
-	seen := map[object.Instance]bool{{}: true}
-	for _, record := range m.stale() {
-		if m.apps[record.App] == nil && !seen[record.App] && !m.narrowed {
-			seen[record.App], apps = true, append(apps, record.App)
-		}
-	}
-	return apps
 }

@@ -73,6 +73,7 @@ func (m *Model) drift() Check {
 
 func (m *Model) staleRecords() Check {
 	check := Check{Name: "stale", Status: Warning, Remedy: "podc prune lists them, and deletes them with --confirm; a retained one also needs --include-retained"}
+	check.Remedy += m.either("", "; run podc suspend before you delete any")
 	for _, record := range m.stale() {
 		detail := record.Ref.String()
 		if record.App != (object.Instance{}) {

@@ -261,7 +261,7 @@ func (e explainer) staleObject(ref object.Ref) Explanation {
 			remedy = "it is retained: only podc prune --confirm --include-retained deletes it"
 		}
 	}
-	x.add(Explanation{Text: remedy})
+	x.add(Explanation{Text: remedy + e.either("", ", after podc suspend")})
 	return x
 }
 

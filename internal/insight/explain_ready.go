@@ -61,7 +61,7 @@ func (e explainer) troubles(objects []*object.Object) (all []Explanation) {
 func (e explainer) trouble(o *object.Object) Explanation {
 	e.told[o.Ref] = true
 	state := e.state(o.Ref)
-	x := Explanation{Subject: o.Ref.String(), Text: healthText(state), Tone: toneOf(state.Health), Target: o.Ref.String()}
+	x := Explanation{Subject: o.Ref.String(), Text: e.healthText(state), Tone: toneOf(state.Health), Target: o.Ref.String()}
 	for _, cause := range state.Causes {
 		x.add(Explanation{Text: cause})
 	}
@@ -75,13 +75,13 @@ func (e explainer) trouble(o *object.Object) Explanation {
 	return x
 }
 
-func healthText(state *runtime.ObjectStatus) string {
+func (e explainer) healthText(state *runtime.ObjectStatus) string {
 	text := map[runtime.Health]string{
 		runtime.HealthFailed: "has failed", runtime.HealthProgressing: "is not ready yet", runtime.HealthUnknown: "cannot be read",
 	}[state.Health]
 	switch {
 	case state.Health == runtime.HealthMissing && state.Drifted:
-		return "was deleted outside podc; podc apply brings it back"
+		return "was deleted outside podc" + e.either("; podc apply brings it back", "")
 	case state.Health == runtime.HealthMissing:
 		text = "is missing"
 	}

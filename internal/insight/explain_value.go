@@ -8,6 +8,7 @@ import (
 
 	"podc.dev/podc/diag"
 	"podc.dev/podc/internal/dotted"
+	"podc.dev/podc/internal/model"
 	"podc.dev/podc/object"
 )
 
@@ -179,7 +180,7 @@ func (e explainer) quote(instance object.Instance, at diag.Range) string {
 	words := strings.FieldsFunc(line, func(r rune) bool { return strings.ContainsRune(" \t\"{},", r) })
 	for i, word := range words {
 		assigned := strings.HasSuffix(word, ":") || i+1 < len(words) && words[i+1] == "="
-		if assigned && soundsSecret(strings.TrimSuffix(word, ":")) && !strings.Contains(line, "needs.") {
+		if assigned && model.Sensitive([]string{strings.TrimSuffix(word, ":")}) && !strings.Contains(line, "needs.") {
 			return ""
 		}
 	}

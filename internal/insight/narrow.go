@@ -1,10 +1,12 @@
 package insight
 
 import (
+	"errors"
 	"slices"
 	"strings"
 
 	"podc.dev/podc/diag"
+	"podc.dev/podc/internal/control"
 	"podc.dev/podc/internal/dotted"
 	"podc.dev/podc/object"
 	"podc.dev/podc/runtime"
@@ -222,4 +224,62 @@ func (s sieve) foreign(word string) bool {
 		return !s.seesApp(object.Instance{Module: path[1], Key: path[2]})
 	}
 	return false
+}
+
+// activity keeps, for a confined viewer, that the controller is in trouble and
+// not why: an error may quote any file of the tree.
+func (s sieve) activity() Activity {
+	activity := s.from.activity
+	if !s.strict {
+		return activity
+	}
+	if activity.ControllerErr != nil {
+		activity.ControllerErr = errors.New(Hidden)
+	}
+	whole := activity.Controller
+	if whole == nil {
+		return activity
+	}
+	hide := func(text string) string {
+		if text == "" {
+			return ""
+		}
+		return Hidden
+	}
+	anonymous := func(act *control.Act) *control.Act {
+		if act == nil {
+			return nil
+		}
+		return &control.Act{At: act.At}
+	}
+	part := &control.Overview{Leader: hide(whole.Leader), Suspension: anonymous(whole.Suspension), RejectedWebhook: anonymous(whole.RejectedWebhook)}
+	part.Source, part.SourceError, part.Error = hide(whole.Source), hide(whole.SourceError), hide(whole.Error)
+	part.Commit, part.Revision, part.Autonomy = whole.Commit, whole.Revision, whole.Autonomy
+	for _, field := range whole.Contested {
+		if s.visible[home(field.Ref)] {
+			part.Contested = append(part.Contested, field)
+		}
+	}
+	if whole.Waiting != nil {
+		part.Waiting = &control.Waiting{Plan: whole.Waiting.Plan, Reasons: []string{}, Changes: []control.Change{}}
+		for _, change := range whole.Waiting.Changes {
+			if s.visible[home(change.Ref)] {
+				change.App = s.named(change.App)
+				part.Waiting.Changes = append(part.Waiting.Changes, change)
+				count(&part.Waiting.Summary, change.Action)
+			}
+		}
+	}
+	activity.Controller = part
+	return activity
+}
+
+func count(summary *runtime.Summary, action runtime.Action) {
+	counters := map[runtime.Action]*int{
+		runtime.ActionCreate: &summary.Create, runtime.ActionUpdate: &summary.Update, runtime.ActionReplace: &summary.Replace,
+		runtime.ActionAdopt: &summary.Adopt, runtime.ActionDelete: &summary.Delete,
+	}
+	if counter := counters[action]; counter != nil {
+		*counter++
+	}
 }

@@ -9,6 +9,7 @@ import (
 	"podc.dev/podc/compile"
 	"podc.dev/podc/internal/objdiff"
 	"podc.dev/podc/internal/rebind"
+	"podc.dev/podc/internal/retention"
 	"podc.dev/podc/object"
 	"podc.dev/podc/runtime"
 )
@@ -49,10 +50,17 @@ func Compare(base, head *compile.Result, name string, apps []object.Instance) Pr
 // EmptyTree stands for a tree that does not exist.
 func EmptyTree() *compile.Result { return &compile.Result{Set: &object.Set{}} }
 
-// CheckGates notes the gates that a compared tree fails, as the engine does in its own plans.
-func (p Preview) CheckGates(violations []object.Violation, overridden []string) {
-	for _, v := range violations {
-		refusal := runtime.Refusal{Refs: []object.Ref{v.Ref}, Reason: fmt.Sprintf("gate %s: %s", v.Gate, v.Message)}
+// CheckGates notes the gates that a compared tree fails, as the engine does in its own plans. With apps, only their objects count.
+func (p Preview) CheckGates(head *object.Set, apps []object.Instance, overridden []string) {
+	chosen := map[object.Ref]bool{}
+	for _, o := range head.Objects {
+		chosen[o.Ref] = len(apps) == 0 || slices.Contains(apps, o.App)
+	}
+	for _, v := range head.Policy.Violations {
+		if !chosen[v.Ref] {
+			continue
+		}
+		refusal := runtime.Refusal{Refs: []object.Ref{v.Ref}, Reason: fmt.Sprintf("fails the gate %s: %s", v.Gate, v.Message)}
 		if v.Level == object.GateAdvisory || v.Level == object.GateSoft && slices.Contains(overridden, v.Gate) {
 			p.Warnings = append(p.Warnings, refusal.String())
 			continue
@@ -92,8 +100,8 @@ func compareObjects(plan *runtime.Plan, base, head *object.Set, wanted func(obje
 			continue
 		}
 		change := runtime.Change{Ref: o.Ref, App: o.App, Action: runtime.ActionDelete, Diff: objdiff.Diff(o.Body, nil, o.Random)}
-		if o.Stateful && o.Ref.Kind != "Job" || o.Ref.Kind == "PersistentVolumeClaim" {
-			change.Note = "holds data, so pruning spares it without --include-retained"
+		if why := retention.For(o); why != "" {
+			change.Note = why.Explain() + ", so pruning spares it without --include-retained"
 		}
 		plan.Changes = append(plan.Changes, change)
 		plan.Summary.Delete++

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"podc.dev/podc/internal/data"
+	"podc.dev/podc/internal/model"
 	"podc.dev/podc/object"
 )
 
@@ -56,7 +57,7 @@ func scalar(value any) string {
 func (s secrets) masked(app object.Instance, options map[string]any) map[string]any {
 	return mapScalars("", options, func(key string, value any) any {
 		text := scalar(value)
-		if text != "" && (soundsSecret(key) || slices.ContainsFunc(s[app], func(secret string) bool { return overlap(text, secret) })) {
+		if text != "" && (model.Sensitive([]string{key}) || slices.ContainsFunc(s[app], func(secret string) bool { return overlap(text, secret) })) {
 			return Hidden
 		}
 		return value
@@ -67,12 +68,6 @@ func (s secrets) masked(app object.Instance, options map[string]any) map[string]
 func overlap(a, b string) bool {
 	const chance = 3
 	return a == b || len(a) > chance && strings.Contains(b, a) || len(b) > chance && strings.Contains(a, b)
-}
-
-func soundsSecret(key string) bool {
-	key = strings.ToLower(strings.ReplaceAll(strings.ReplaceAll(key, "_", ""), "-", ""))
-	return slices.ContainsFunc([]string{"password", "passwd", "passphrase", "token", "secretkey", "apikey", "privatekey", "clientsecret"},
-		func(word string) bool { return strings.HasSuffix(key, word) })
 }
 
 // mapScalars copies plain data, changing each scalar, which it names by the nearest key.

@@ -70,3 +70,15 @@ func (m *Model) Summary() Summary {
 	}
 	return summary
 }
+
+// staleApps lists the instances that have records and are not in the tree.
+func (m *Model) staleApps() []object.Instance {
+	apps := []object.Instance{}
+	seen := map[object.Instance]bool{{}: true}
+	for _, record := range m.stale() {
+		if m.apps[record.App] == nil && !seen[record.App] && !m.narrowed {
+			seen[record.App], apps = true, append(apps, record.App)
+		}
+	}
+	return apps
+}
