@@ -4,7 +4,7 @@
 //   - Compiling reads the tree and nothing else: no cluster, no network.
 //   - The same tree gives the same set on any machine and core count, a
 //     chart's random fields apart.
-//   - A run yields a set or errors, never both, and reports all independent mistakes.
+//   - A run reports all independent mistakes, and yields a set unless it has errors other than failed gates.
 package compile
 
 import (

@@ -6,13 +6,9 @@ import (
 	"slices"
 
 	"podc.dev/podc/bind"
-	"podc.dev/podc/compile/internal/order"
 	"podc.dev/podc/compile/internal/shape"
-	"podc.dev/podc/compile/internal/workload"
 	"podc.dev/podc/diag"
 	"podc.dev/podc/internal/data"
-	"podc.dev/podc/internal/dotted"
-	"podc.dev/podc/internal/model"
 	"podc.dev/podc/object"
 )
 
@@ -54,7 +50,7 @@ func (c *compiler) locate(path ...string) diag.Range { return c.bound.Tree.Locat
 func (c *compiler) addCRDs() {
 	for _, a := range c.apps {
 		for _, d := range a.drafts {
-			if order.IsCRD(object.Ref{Group: "apiextensions.k8s.io", Kind: data.String(d.Body, "kind")}) {
+			if d.Body["kind"] == "CustomResourceDefinition" {
 				c.addCRD(d.Body)
 			}
 		}
@@ -111,87 +107,6 @@ func (c *compiler) identify(d *draft) bool {
 	}
 	d.Ref = object.RefOf(d.Body)
 	return true
-}
-
-func (c *compiler) findExclusiveClaims() {
-	c.exclusive = map[object.Ref]bool{}
-	note := func(namespace, name string, modes ...any) {
-		if slices.Contains(modes, any("ReadWriteOnce")) || slices.Contains(modes, any("ReadWriteOncePod")) {
-			c.exclusive[claim(namespace, name)] = true
-		}
-	}
-	for _, a := range c.apps {
-		for _, d := range a.drafts {
-			if d.Ref == claim(d.Ref.Namespace, d.Ref.Name) {
-				note(d.Ref.Namespace, d.Ref.Name, data.List(d.Body, "spec", "accessModes")...)
-			}
-		}
-		for _, need := range a.Needs {
-			if need.Contract == "volume" {
-				note(a.Namespace, data.String(need.Facts, "claim"), need.Options["access"])
-			}
-		}
-	}
-}
-
-func claim(namespace, name string) object.Ref {
-	return object.Ref{Kind: "PersistentVolumeClaim", Namespace: namespace, Name: name}
-}
-
-// expandRuntimes makes the objects of the needs that impl.runtime serves. In a
-// broken instance it only checks the options that are known.
-func (c *compiler) expandRuntimes(a *app) {
-	for _, need := range a.Needs {
-		if need.Provider.Contract != runtimeContract {
-			continue
-		}
-		request := &workload.Request{
-			Provider: workload.Provider(need.Provider.Impl), Name: need.Consumer.ObjectName, Namespace: a.Namespace, Options: need.Options,
-			Exclusive: func(name string) bool { return c.exclusive[claim(a.Namespace, name)] },
-			PodKeys:   func(path []string) (string, bool) { return c.schemas.MergeKey("v1", "Pod", path) },
-		}
-		if a.Broken {
-			request.Provider, request.Options = "", maps.Clone(need.Options)
-			maps.DeleteFunc(request.Options, func(_ string, value any) bool {
-				_, waits := pending(value)
-				return waits || holdsReference(value)
-			})
-		}
-		expanded, reused := c.expand(a, request)
-		for _, p := range expanded.Problems {
-			if a.Broken && p.Code == diag.MissingField {
-				continue
-			}
-			a.partial = true
-			a.reportProblem(p, need.Path, optionName(a, need, p.Path))
-		}
-		if a.Broken || expanded.Problems != nil {
-			continue
-		}
-		c.count.Add(int64(len(expanded.Objects)))
-		for _, body := range expanded.Objects {
-			d := a.add(body, object.FromRuntime, need)
-			d.Ref, d.runtime, d.named = object.RefOf(body), request, true
-			d.finished = reused && !finishedAnew(d.Ref)
-		}
-	}
-}
-
-// holdsReference finds what the binder has already refused.
-func holdsReference(value any) (found bool) {
-	model.Walk(value, func(_ []string, leaf any) bool {
-		_, found = leaf.(object.Provider)
-		return !found
-	})
-	return found
-}
-
-// optionName names a runtime option as the instance would write it.
-func optionName(a *app, need *bind.Need, path []string) string {
-	if a.Instance.Instance.Module == "workload" && slices.Equal(need.Path, []string{"needs", runtimeContract}) {
-		return dotted.Field(path...)
-	}
-	return dotted.Field(slices.Concat(need.Path, path)...)
 }
 
 // reportProblem notes a problem with what the instance has at a path.

@@ -5,12 +5,12 @@ import (
 	"maps"
 	"slices"
 
-	"podc.dev/podc/compile/internal/late"
 	"podc.dev/podc/compile/internal/link"
 	"podc.dev/podc/compile/internal/order"
 	"podc.dev/podc/diag"
 	"podc.dev/podc/internal/data"
 	"podc.dev/podc/internal/dotted"
+	"podc.dev/podc/internal/recipe"
 	"podc.dev/podc/object"
 )
 
@@ -52,7 +52,7 @@ func (c *compiler) checkLinks(d *draft, valid bool) {
 	}
 	links := link.Of(d.Object)
 	for _, key := range slices.Sorted(maps.Keys(d.Late)) {
-		for _, source := range late.Sources(d.Late[key]) {
+		for _, source := range recipe.Sources(d.Late[key]) {
 			links = append(links, link.Link{To: source.Secret(), Key: source.Key, Path: []string{"stringData", key}})
 		}
 	}
@@ -98,8 +98,8 @@ func (c *compiler) locateLink(d *draft, l link.Link) diag.Range {
 
 // waitForSources puts a late value's source, or what an operator writes it for, before its copy.
 func (c *compiler) waitForSources(d *draft) {
-	for _, recipe := range d.Late {
-		for _, source := range late.Sources(recipe) {
+	for _, value := range d.Late {
+		for _, source := range recipe.Sources(value) {
 			if from := cmp.Or(c.index[source.Secret()], c.written[source.Secret()]); from != nil && from != d {
 				d.After = append(d.After, object.Edge{On: from.Ref, Why: order.WhyLate})
 			}

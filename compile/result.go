@@ -35,20 +35,15 @@ func (r *Result) Locate(app object.Instance, path ...string) diag.Range {
 	return r.Bound.Instance(app).Locate(path...)
 }
 
-// Text returns a file's text, by the name that a diag.Range gives it.
-func (r *Result) Text(file string) ([]byte, bool) {
-	if r.Bound == nil {
-		return nil, false
-	}
-	return r.Bound.Tree.Files.Text(file)
-}
-
 // Quote returns the line on which a range starts, unless the line is unknown
 // or may hold a Secret's value. Use it for all source text that is shown.
 func (r *Result) Quote(at diag.Range) (string, bool) {
 	file, known := r.quotable.Load(at.File)
 	if !known {
-		text, ok := r.Text(at.File)
+		if r.Bound == nil {
+			return "", false
+		}
+		text, ok := r.Bound.Tree.Files.Text(at.File)
 		if !ok {
 			return "", false
 		}

@@ -16,6 +16,7 @@ import (
 	"podc.dev/podc/compile/internal/workload"
 	"podc.dev/podc/diag"
 	"podc.dev/podc/internal/data"
+	"podc.dev/podc/internal/recipe"
 	"podc.dev/podc/object"
 )
 
@@ -77,7 +78,7 @@ func copyLoop(secret *object.Object) []string {
 		if first := slices.Index(chain, key); first < len(chain)-1 {
 			return chain[first:]
 		}
-		for _, source := range late.Sources(secret.Late[key]) {
+		for _, source := range recipe.Sources(secret.Late[key]) {
 			if source.Secret() == secret.Ref && !cleared[source.Key] {
 				if loop := follow(append(slices.Clip(chain), source.Key)); loop != nil {
 					return loop

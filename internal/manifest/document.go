@@ -21,8 +21,8 @@ type document struct {
 	isJSON bool
 }
 
-// Clean returns text as it is read: in UTF-8, with no byte order mark, and with LF line endings.
-func Clean(text []byte) []byte {
+// clean returns text as it is read: in UTF-8, with no byte order mark, and with LF line endings.
+func clean(text []byte) []byte {
 	text, _, _ = transform.Bytes(unicode.BOMOverride(transform.Nop), text)
 	return bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n"))
 }
@@ -35,7 +35,7 @@ func (r *reader) split(text []byte) []document {
 		r.report(diag.Errorf(diag.Limit, r.line(1), "the file is larger than %d MiB", MaxFileSize>>20).WithHelp("split it into several files"))
 		return nil
 	}
-	text = Clean(text)
+	text = clean(text)
 	if !bytes.HasSuffix(text, []byte("\n")) {
 		text = append(text, '\n')
 	}

@@ -113,17 +113,6 @@ func word(v *shape.Value) string {
 	return v.Required().Text()
 }
 
-// Sources lists the keys of other Secrets that a recipe copies.
-func Sources(late object.Late) (sources []object.SecretKey) {
-	if late.SecretRef != nil {
-		sources = append(sources, *late.SecretRef)
-	}
-	for _, part := range late.Concat {
-		sources = append(sources, Sources(part)...)
-	}
-	return sources
-}
-
 // Annotation gives recipes as the JSON of podc.dev/late: as they would be
 // written, and without ciphertext.
 func Annotation(recipes map[string]object.Late) string {
