@@ -92,7 +92,7 @@ func document() tree {
 		reply("Server-sent events. StreamEvents gives the data of each, by its name.", "text/event-stream", of("")), namespace, objects)
 	schemas["StreamEvents"] = tree{"type": "object", "properties": tree{
 		"summary": of(live.Summary{}), "graph": of(insight.Graph{}), "nodes": of([]insight.Node{}),
-		"apps": of([]insight.App{}), "objects": of([]insight.Object{}), "operations": of(server.OperationsChange{}),
+		"apps": of([]insight.App{}), "objects": of([]insight.Object{}), "operations": of(OperationsChange{}),
 	}}
 
 	get("/healthz", "getHealth", "Whether the process answers; it never calls Kubernetes", ok(struct {
