@@ -7,7 +7,6 @@ import (
 
 	"podc.dev/podc/compile/internal/order"
 	"podc.dev/podc/diag"
-	"podc.dev/podc/internal/celexpr"
 	"podc.dev/podc/internal/data"
 	"podc.dev/podc/internal/marks"
 	"podc.dev/podc/internal/suggest"
@@ -35,7 +34,7 @@ func (c *compiler) readAnnotations(d *draft) {
 				fail(diag.InvalidObject, `must be "true" or "false"`, "")
 			}
 		case object.AnnotationReady:
-			if err := c.checkCondition(text); err != nil {
+			if _, err := c.conditions.Compile(text); err != nil {
 				fail(diag.InvalidObject, "is not a valid condition: "+err.Error(), `write CEL over object, such as object.status.phase == "Ready"`)
 			}
 		case object.AnnotationIgnore:
@@ -55,17 +54,6 @@ func (c *compiler) readAnnotations(d *draft) {
 			}
 		}
 	}
-}
-
-func (c *compiler) checkCondition(expression string) error {
-	if _, good := c.conditions.Load(expression); good {
-		return nil
-	}
-	_, err := celexpr.Compile(expression)
-	if err == nil {
-		c.conditions.Store(expression, true)
-	}
-	return err
 }
 
 func (c *compiler) dependOn(d *draft, target string, fail func(code diag.Code, problem, help string)) {

@@ -16,6 +16,7 @@ import (
 
 	"podc.dev/podc/bind"
 	"podc.dev/podc/diag"
+	"podc.dev/podc/internal/celexpr"
 	"podc.dev/podc/internal/parallel"
 	"podc.dev/podc/lang"
 	"podc.dev/podc/object"
@@ -94,7 +95,8 @@ type compiler struct {
 	partial bool
 	gates   []*gate
 	// ciphertexts and conditions spare reading a file, or compiling a condition, for each object.
-	ciphertexts, conditions sync.Map
+	ciphertexts sync.Map
+	conditions  celexpr.Cache
 	// problems holds those of no one app.
 	problems diag.List
 

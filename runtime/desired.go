@@ -49,9 +49,10 @@ func (e *Engine) prepare(set *object.Set) (*prepared, error) {
 		p.objects[i] = &desired{Object: o}
 		p.byRef[o.Ref] = p.objects[i]
 	}
+	var conditions celexpr.Cache
 	err := parallel.Each(goruntime.GOMAXPROCS(0), slices.Collect(slices.Chunk(p.objects, 64)), func(chunk []*desired) error {
 		for _, d := range chunk {
-			d.invalid = d.read(set.Cluster.Name)
+			d.invalid = d.read(set.Cluster.Name, &conditions)
 			d.treeHash = fields.Hash([]any{fields.Without(d.tree, d.random), d.Late})
 		}
 		return nil
@@ -70,7 +71,7 @@ func (e *Engine) prepare(set *object.Set) (*prepared, error) {
 	return p, nil
 }
 
-func (d *desired) read(cluster string) (err error) {
+func (d *desired) read(cluster string, conditions *celexpr.Cache) (err error) {
 	d.tree = d.Body
 	if kube.Owner(d.tree) != cluster {
 		d.tree = data.CloneMap(d.tree)
@@ -92,7 +93,7 @@ func (d *desired) read(cluster string) (err error) {
 		return fmt.Errorf("%s must list JSON pointers, such as /spec/replicas", object.AnnotationIgnore)
 	}
 	if expression := kube.Annotation(d.tree, object.AnnotationReady); expression != "" {
-		if d.ready, err = celexpr.Compile(expression); err != nil {
+		if d.ready, err = conditions.Compile(expression); err != nil {
 			return fmt.Errorf("%s: %w", object.AnnotationReady, err)
 		}
 	}

@@ -49,6 +49,16 @@ func Compile(expression string) (*Program, error) {
 	return &Program{program}, nil
 }
 
+// Cache compiles each expression once, since one is often on every object of a
+// module, and a Program takes kilobytes. The zero value is ready, and safe for concurrent use.
+type Cache struct{ programs sync.Map }
+
+// Compile is the package's Compile.
+func (c *Cache) Compile(expression string) (*Program, error) {
+	once, _ := c.programs.LoadOrStore(expression, sync.OnceValues(func() (*Program, error) { return Compile(expression) }))
+	return once.(func() (*Program, error))()
+}
+
 func compile(expression string, condition bool) (cel.Program, error) {
 	env, err := environment()
 	if err != nil {

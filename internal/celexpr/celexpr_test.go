@@ -53,3 +53,13 @@ func outcome(expression string, object map[string]any) string {
 	}
 	return fmt.Sprint(holds)
 }
+
+func TestACacheCompilesEachExpressionOnce(t *testing.T) {
+	var cache Cache
+	first, _ := cache.Compile("true")
+	again, _ := cache.Compile("true")
+	other, _ := cache.Compile("false")
+	if _, err := cache.Compile("1 +"); first == nil || again != first || other == first || err == nil {
+		t.Fatalf("got %p, %p, %p and %v", first, again, other, err)
+	}
+}
