@@ -21,6 +21,8 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"math"
+	"runtime/debug"
 	"sync"
 	"time"
 
@@ -62,6 +64,8 @@ type Options struct {
 	Show func(*compile.Result, runtime.Update)
 }
 
+const releaseDelay = 5 * time.Second
+
 // Controller is one replica.
 type Controller struct {
 	Options
@@ -72,6 +76,9 @@ type Controller struct {
 	loop     *loop
 	metrics  *metrics
 	contests contests
+	// release gives memory back once a whole pass is well over. Left alone, the heap
+	// would stay at twice what the pass needed.
+	release *time.Timer
 	// Only work on the source touches the loader.
 	loader loader
 	// background holds what must end before Run returns.
@@ -99,6 +106,7 @@ func New(options Options) (*Controller, error) {
 	}
 	c := &Controller{Options: options, clock: options.Cluster.Clock}
 	c.loop = newLoop(options.Concurrency, c.clock)
+	c.release = time.AfterFunc(math.MaxInt64, debug.FreeOSMemory)
 	c.metrics = newMetrics(options.Metrics, c)
 	var failures [3]error
 	c.engine, failures[0] = runtime.New(options.Cluster)
@@ -119,6 +127,7 @@ func New(options Options) (*Controller, error) {
 // Close removes what was fetched. Call it once Run or Once has returned.
 func (c *Controller) Close() {
 	c.loop.queue.ShutDown()
+	c.release.Stop()
 	_ = c.loader.feed.Close()
 }
 
@@ -159,7 +168,9 @@ func (c *Controller) work(ctx context.Context, k key) (end outcome) {
 	case s == nil:
 		return outcome{}
 	case k.kind == workRevision:
+		c.release.Stop()
 		end = c.revise(s)
+		c.release.Reset(releaseDelay)
 	case k.kind == workInstance:
 		end = c.mend(s, k.app)
 	default:
