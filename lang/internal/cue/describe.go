@@ -32,6 +32,10 @@ func (s *schema) describe() []model.Field {
 	if p.broken != nil {
 		return nil
 	}
+	p.imports.Lock()
+	defer p.imports.Unlock()
+	p.inspection.Lock()
+	defer p.inspection.Unlock()
 	root, _ := s.valueAt(p, nil)
 	return s.fieldsOf(root, describedDepth)
 }

@@ -53,6 +53,10 @@ func (j *job) once(scope model.Scope, waiting *model.Pending) (result outcome) {
 			result = outcome{value: asStruct(model.Pending{}), problems: []model.Problem{{Diagnostic: d}}}
 		}
 	}()
+	if len(j.program.unit.env.Packages) > 0 {
+		j.program.imports.Lock()
+		defer j.program.imports.Unlock()
+	}
 	return j.evaluate(j.program, scope, waiting)
 }
 

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 
 	"cuelang.org/go/cue"
 	"cuelang.org/go/cue/ast"
@@ -44,6 +45,9 @@ type program struct {
 	disabled map[*ast.Field]bool
 	// broken is why it does not compile.
 	broken diag.List
+	// Filling evaluates the files anew, and shares only the imported packages. Reading
+	// value itself may finish parts of it. Each has a lock, taken in this order.
+	imports, inspection sync.Mutex
 }
 
 func (u *unit) compile(r recipe) *program {

@@ -124,6 +124,8 @@ func without(fields map[string]any, path []string) (rest map[string]any, removed
 }
 
 func (s *schema) explain(p *program, f failure, values map[string]any, scope model.Scope) model.Problem {
+	p.inspection.Lock()
+	defer p.inspection.Unlock()
 	path, message := f.path, ""
 	if f.err != nil {
 		path, message = deepest(f)

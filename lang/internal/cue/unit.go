@@ -3,6 +3,7 @@ package cue
 import (
 	"slices"
 	"strings"
+	"sync"
 
 	"cuelang.org/go/cue/ast"
 
@@ -19,6 +20,9 @@ type unit struct {
 	outline *outline
 	// refused holds the identifiers that have a diagnostic, and so evaluate to a Pending.
 	refused map[identAt]bool
+	// parts guards the Values that are parts of one evaluated program. CUE finishes some of
+	// what they share, such as the items of a loop, only when it is next used, and takes no lock.
+	parts sync.Mutex
 }
 
 // Env is what files are evaluated with.

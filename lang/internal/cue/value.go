@@ -4,7 +4,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"sync/atomic"
 
 	"cuelang.org/go/cue"
 	"cuelang.org/go/cue/ast"
@@ -27,7 +26,7 @@ type Value struct {
 	value    cue.Value
 	in       encoder
 	// anchors holds the paths of the structs that read app or needs, as far as they show without either.
-	anchors atomic.Pointer[[][]cue.Selector]
+	anchors [][]cue.Selector
 }
 
 // NoStruct reports whether the value is known to be something other than a struct.
@@ -35,6 +34,8 @@ func (v *Value) NoStruct() bool {
 	if v.isDirect {
 		return slices.Contains([]string{"a string", "a number", "a boolean", "a list"}, model.Kind(v.direct))
 	}
+	v.unit.parts.Lock()
+	defer v.unit.parts.Unlock()
 	return v.value.Kind()&^(cue.StructKind|cue.NullKind) != 0
 }
 
@@ -56,6 +57,8 @@ func (v *Value) unify(scope model.Scope, given *model.Node) (any, diag.List) {
 	if pending, ok := given.Data().(model.Pending); ok {
 		return pending, nil
 	}
+	v.unit.parts.Lock()
+	defer v.unit.parts.Unlock()
 	in := &encoder{slices.Clone(v.in.pending)}
 	value, holes := v.value, []model.Hole(nil)
 	if fields, ok := given.Data().(map[string]any); ok {
@@ -113,8 +116,8 @@ func (v *Value) waiting(scope model.Scope) (model.Pending, bool) {
 func (v *Value) export(value cue.Value, scope model.Scope, in *encoder) (*exporter, any) {
 	reading := scope["app"] != nil && len(v.Reads)+len(v.Floating) > 0
 	anchors, inputs := &anchorTree{here: reading && len(v.Reads) > 0}, v.inputs(scope)
-	if known := v.anchors.Load(); known != nil && reading {
-		for _, path := range *known {
+	if reading {
+		for _, path := range v.anchors {
 			anchors.add(path)
 		}
 	}
@@ -127,7 +130,7 @@ func (v *Value) export(value cue.Value, scope model.Scope, in *encoder) (*export
 		x := &exporter{in: in, waiting: waiting, findAnchors: reading}
 		data := x.value(filled)
 		if bare && value == v.value {
-			v.anchors.Store(&x.anchors)
+			v.anchors = x.anchors
 		}
 		grown := false
 		for _, path := range x.anchors {
@@ -251,6 +254,10 @@ func lookupValue(v cue.Value, path []string) cue.Value {
 
 // Locate finds the deepest field on a path that a file sets, and says how many steps lead to it.
 func (v *Value) Locate(given *model.Node, path ...string) (model.Place, int) {
+	if !v.isDirect {
+		v.unit.parts.Lock()
+		defer v.unit.parts.Unlock()
+	}
 	place, steps := v.locate(path...)
 	if node, taken := given.Find(path...); node != nil && (taken > steps || place.Key.File == "" || taken == steps && node.Fields == nil) {
 		return node.Place, taken
