@@ -54,10 +54,8 @@ func (r *resolver) checkFixedNames(read lang.Read) {
 
 // checkStep reports a step of a read that is none of the known names.
 func (r *resolver) checkStep(read lang.Read, step int, known []string, lacks, intro string) {
-	if step < len(read.Path) && !slices.Contains(known, read.Path[step]) && !slices.Contains(known, "*") {
-		name, at := read.Path[step], read.Steps[step]
-		d := diag.Errorf(diag.UnknownField, at, "%s %s", lacks, name).WithHelp("it has none")
-		r.refuse(read, model.Suggest(d, at, name, known, intro))
+	if d, unknown := model.UnknownStep(read, step, known, lacks, intro); unknown {
+		r.refuse(read, d)
 	}
 }
 

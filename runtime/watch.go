@@ -114,12 +114,14 @@ func newMirror(e *Engine, set *prepared) *mirror {
 	}
 	for _, d := range set.objects {
 		m.unseen[d.Ref] = true
-		for _, key := range recipe.Sources(object.Late{Concat: slices.Collect(maps.Values(d.Late))}) {
-			source := key.Secret()
-			if m.copies[source] == nil && set.byRef[source] == nil {
-				m.targets = append(m.targets, kube.Target{Ref: source, Version: "v1"})
+		for _, value := range d.Late {
+			for _, key := range recipe.Sources(value) {
+				source := key.Secret()
+				if m.copies[source] == nil && set.byRef[source] == nil {
+					m.targets = append(m.targets, kube.Target{Ref: source, Version: "v1"})
+				}
+				m.copies[source] = append(m.copies[source], d.Ref)
 			}
-			m.copies[source] = append(m.copies[source], d.Ref)
 		}
 	}
 	m.unseen[m.head] = true

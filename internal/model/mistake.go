@@ -180,3 +180,12 @@ func Problems(list diag.List) (all []Problem) {
 	}
 	return all
 }
+
+// UnknownStep reports a step of a read that is none of the known names, of which "*" stands for any.
+func UnknownStep(read Read, step int, known []string, lacks, intro string) (d diag.Diagnostic, unknown bool) {
+	if step >= len(read.Path) || slices.Contains(known, read.Path[step]) || slices.Contains(known, "*") {
+		return d, false
+	}
+	name, at := read.Path[step], read.Steps[step]
+	return Suggest(diag.Errorf(diag.UnknownField, at, "%s %s", lacks, name).WithHelp("it has none"), at, name, known, intro), true
+}

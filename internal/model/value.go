@@ -16,6 +16,7 @@ import (
 	"slices"
 	"strconv"
 
+	"podc.dev/podc/internal/recipe"
 	"podc.dev/podc/object"
 )
 
@@ -162,7 +163,7 @@ func Override(defaults, values any) any {
 // IsSecret reports whether a value is a recipe that is followed at apply.
 func IsSecret(value any) bool {
 	fields, _ := value.(map[string]any)
-	return len(fields) == 1 && slices.Contains([]string{"secretRef", "generate", "sops", "concat"}, Keys(fields)[0])
+	return len(fields) == 1 && slices.Contains(recipe.Kinds(), Keys(fields)[0])
 }
 
 // HasReference reports whether a value is, or holds, a reference to a provider.

@@ -32,3 +32,6 @@ func Sources(late object.Late) (sources []object.SecretKey) {
 	}
 	return sources
 }
+
+// Kinds lists the fields of which a late value has one.
+func Kinds() []string { return []string{"generate", "secretRef", "sops", "concat"} }

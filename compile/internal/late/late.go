@@ -14,6 +14,7 @@ import (
 
 	"podc.dev/podc/compile/internal/shape"
 	"podc.dev/podc/diag"
+	"podc.dev/podc/internal/recipe"
 	"podc.dev/podc/object"
 )
 
@@ -22,9 +23,6 @@ const (
 	defaultAlphabet = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789"
 	maxLength       = 4096
 )
-
-// Kinds lists the fields of which a late value has one.
-func Kinds() []string { return []string{"generate", "secretRef", "sops", "concat"} }
 
 // Reader reads the late values of one Secret.
 type Reader struct {
@@ -36,73 +34,73 @@ type Reader struct {
 }
 
 // Read reads one late value.
-func (r Reader) Read(v *shape.Value) object.Late { return r.read(v, Kinds()) }
+func (r Reader) Read(v *shape.Value) object.Late { return r.read(v, recipe.Kinds()) }
 
 func (r Reader) read(v *shape.Value, known []string) (late object.Late) {
 	if !v.Struct(known...) {
 		return late
 	}
-	kinds := slices.DeleteFunc(Kinds(), func(kind string) bool { return !v.Field(kind).Set() })
+	kinds := slices.DeleteFunc(recipe.Kinds(), func(kind string) bool { return !v.Field(kind).Set() })
 	if len(kinds) != 1 {
-		v.Fail(diag.Conflict, "must have exactly one of %s", strings.Join(Kinds(), ", "))
+		v.Fail(diag.Conflict, "must have exactly one of %s", strings.Join(recipe.Kinds(), ", "))
 		return late
 	}
-	switch recipe := v.Field(kinds[0]); kinds[0] {
+	switch given := v.Field(kinds[0]); kinds[0] {
 	case "generate":
-		late.Generate = generate(recipe)
+		late.Generate = generate(given)
 	case "secretRef":
-		if recipe.Struct("namespace", "name", "key") {
+		if given.Struct("namespace", "name", "key") {
 			late.SecretRef = &object.SecretKey{
-				Namespace: cmp.Or(recipe.Field("namespace").Text(), r.Namespace),
-				Name:      word(recipe.Field("name")),
-				Key:       word(recipe.Field("key")),
+				Namespace: cmp.Or(given.Field("namespace").Text(), r.Namespace),
+				Name:      word(given.Field("name")),
+				Key:       word(given.Field("key")),
 			}
-			r.CheckCopy(recipe, *late.SecretRef)
+			r.CheckCopy(given, *late.SecretRef)
 		}
 	case "sops":
-		if recipe.Struct("file", "key") {
-			late.Sops = &object.Sops{File: word(recipe.Field("file")), Key: word(recipe.Field("key"))}
+		if given.Struct("file", "key") {
+			late.Sops = &object.Sops{File: word(given.Field("file")), Key: word(given.Field("key"))}
 			if late.Sops.File != "" && late.Sops.Key != "" {
-				r.LoadSops(recipe, late.Sops)
+				r.LoadSops(given, late.Sops)
 			}
 		}
 	case "concat":
-		late.Concat = r.concat(recipe)
+		late.Concat = r.concat(given)
 	}
 	late.Escape = v.Field("escape").OneOf("url")
 	return late
 }
 
-func (r Reader) concat(recipe *shape.Value) (parts []object.Late) {
-	for _, part := range recipe.Items() {
+func (r Reader) concat(given *shape.Value) (parts []object.Late) {
+	for _, part := range given.Items() {
 		switch raw := part.Raw.(type) {
 		case string:
 			parts = append(parts, object.Late{Text: raw})
 		case json.Number:
 			parts = append(parts, object.Late{Text: string(raw)})
 		case map[string]any:
-			parts = append(parts, r.read(part, append(Kinds(), "escape")))
+			parts = append(parts, r.read(part, append(recipe.Kinds(), "escape")))
 		default:
 			part.Mismatch("a string or a late value")
 		}
 	}
-	if list, ok := recipe.Raw.([]any); ok && len(list) == 0 {
-		recipe.Fail(diag.Conflict, "must have at least one part")
+	if list, ok := given.Raw.([]any); ok && len(list) == 0 {
+		given.Fail(diag.Conflict, "must have at least one part")
 	}
 	return parts
 }
 
-func generate(recipe *shape.Value) *object.Generate {
-	recipe.Struct("length", "alphabet", "prefix")
-	length, _ := recipe.Field("length").Int(1, maxLength)
-	alphabet := recipe.Field("alphabet")
+func generate(given *shape.Value) *object.Generate {
+	given.Struct("length", "alphabet", "prefix")
+	length, _ := given.Field("length").Int(1, maxLength)
+	alphabet := given.Field("alphabet")
 	if text, ok := alphabet.Raw.(string); ok && len(slices.Compact([]rune(text))) < 2 {
 		alphabet.Fail(diag.Conflict, "must hold at least two different characters")
 	}
 	return &object.Generate{
 		Length:   cmp.Or(length, defaultLength),
 		Alphabet: cmp.Or(alphabet.Text(), defaultAlphabet),
-		Prefix:   recipe.Field("prefix").Text(),
+		Prefix:   given.Field("prefix").Text(),
 	}
 }
 
@@ -131,14 +129,14 @@ func asWritten(late object.Late) any {
 	written := map[string]any{}
 	switch {
 	case late.Generate != nil:
-		recipe := map[string]any{"length": late.Generate.Length}
+		given := map[string]any{"length": late.Generate.Length}
 		if late.Generate.Alphabet != defaultAlphabet {
-			recipe["alphabet"] = late.Generate.Alphabet
+			given["alphabet"] = late.Generate.Alphabet
 		}
 		if late.Generate.Prefix != "" {
-			recipe["prefix"] = late.Generate.Prefix
+			given["prefix"] = late.Generate.Prefix
 		}
-		written["generate"] = recipe
+		written["generate"] = given
 	case late.SecretRef != nil:
 		written["secretRef"] = late.SecretRef
 	case late.Sops != nil:

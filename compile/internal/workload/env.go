@@ -8,10 +8,10 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/validation"
 
-	"podc.dev/podc/compile/internal/late"
 	"podc.dev/podc/compile/internal/shape"
 	"podc.dev/podc/diag"
 	"podc.dev/podc/internal/data"
+	"podc.dev/podc/internal/recipe"
 )
 
 // env lists variables by name, except that Kubernetes expands $(NAME) only if NAME came earlier.
@@ -70,7 +70,7 @@ func (b *builder) variable(c container, option *shape.Value) map[string]any {
 	case map[string]any:
 		if raw["value"] != nil || len(raw) > 2 {
 			option.Mismatch("a single value").Help = "write the value itself, or read one fact of the need, as in needs.secret.<name>.value"
-		} else if option.Struct(append(late.Kinds(), "valueFrom")...) {
+		} else if option.Struct(append(recipe.Kinds(), "valueFrom")...) {
 			variable["valueFrom"] = b.valueFrom(c, option)
 		}
 	default:

@@ -53,9 +53,8 @@ func (p *program) localReads(names ...string) (reads []model.Read) {
 
 // checkName reports a read whose second name is not a known one.
 func (p *program) checkName(read model.Read, known []string, lacks, intro string) {
-	if len(read.Path) > 1 && !slices.Contains(known, read.Path[1]) {
-		name, at := read.Path[1], read.Steps[1]
-		p.mistake(model.Suggest(diag.Errorf(diag.UnknownField, at, "%s %s", lacks, name), at, name, known, intro))
+	if d, unknown := model.UnknownStep(read, 1, known, lacks, intro); unknown {
+		p.mistake(d)
 	}
 }
 
