@@ -42,7 +42,7 @@ func (p *planner) compare(cmd *cobra.Command, dir string) error {
 		return err
 	}
 	preview := insight.Compare(base, head, p.against, apps)
-	preview.CheckGates(head.Set, apps, p.pass.options.OverrideGates)
+	preview.CheckGates(head.Set.Policy.Violations, objectsOf(head.Set, apps), p.pass.options.OverrideGates)
 	if !hasBase {
 		preview.Warnings = append(preview.Warnings, "the base has no tree, so it counts as empty")
 	}

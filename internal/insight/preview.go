@@ -50,13 +50,13 @@ func Compare(base, head *compile.Result, name string, apps []object.Instance) Pr
 // EmptyTree stands for a tree that does not exist.
 func EmptyTree() *compile.Result { return &compile.Result{Set: &object.Set{}} }
 
-// CheckGates notes the gates that a compared tree fails, as the engine does in its own plans. With apps, only their objects count.
-func (p Preview) CheckGates(head *object.Set, apps []object.Instance, overridden []string) {
+// CheckGates notes the gates that the chosen objects of a compared tree fail, as the engine does in its own plans.
+func (p Preview) CheckGates(violations []object.Violation, objects []*object.Object, overridden []string) {
 	chosen := map[object.Ref]bool{}
-	for _, o := range head.Objects {
-		chosen[o.Ref] = len(apps) == 0 || slices.Contains(apps, o.App)
+	for _, o := range objects {
+		chosen[o.Ref] = true
 	}
-	for _, v := range head.Policy.Violations {
+	for _, v := range violations {
 		if !chosen[v.Ref] {
 			continue
 		}
