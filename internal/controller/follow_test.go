@@ -14,15 +14,14 @@ import (
 	"testing"
 	"time"
 
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+	"k8s.io/client-go/rest"
+
 	"podc.dev/podc/internal/control"
 	"podc.dev/podc/internal/data"
 	"podc.dev/podc/internal/ops"
 	"podc.dev/podc/internal/testenv"
 	"podc.dev/podc/runtime"
-
-	"github.com/prometheus/client_golang/prometheus/promhttp"
-
-	"k8s.io/client-go/rest"
 )
 
 func TestEachForgesWebhookBringsACommit(t *testing.T) {

@@ -131,7 +131,6 @@ func (r *revision) review(approval *control.Approval) error {
 	if done(err); err != nil {
 		return err
 	}
-	r.reportRevision(plan)
 	switch {
 	case approval != nil && strings.HasPrefix(plan.ID, approval.Plan):
 		grant = r.mandate.grantFor(plan, *approval)
@@ -143,8 +142,9 @@ func (r *revision) review(approval *control.Approval) error {
 		grant = r.mandate.remainder(plan)
 	}
 	r.mandate = newMandate(s.tree.Set, grant)
-	r.waiting = r.mandate.waiting(plan)
+	r.waiting, r.reported = r.mandate.waiting(plan), plan.Revision
 	return s.desk.Change(s.ctx, func(record *control.Record) error {
+		record.Report.Revision = plan.Revision
 		if record.Grant = grant; approval != nil && record.Approval != nil && record.Approval.Plan == approval.Plan {
 			record.Approval, record.Report.Waiting = nil, nil
 		}
