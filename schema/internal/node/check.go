@@ -5,8 +5,8 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"unicode/utf8"
 
@@ -267,11 +267,19 @@ func isWhole(value json.Number) bool {
 	return !strings.Contains(string(exact), ".")
 }
 
-var quantityForm = regexp.MustCompile(`^[+-]?\d*\.?\d*([numkMGTPE]|[KMGTPE]i|[eE][+-]?\d+)?$`)
-
 // isQuantity accepts all that Kubernetes does, which includes a unit with no number.
 // Kubernetes' own parser would work out the value, which a large exponent makes slow.
 func isQuantity(value string) bool {
 	value = strings.TrimSpace(value)
-	return value != "" && quantityForm.MatchString(value)
+	unit := strings.TrimLeft(value, "+-.0123456789")
+	if number := value[:len(value)-len(unit)]; strings.LastIndexAny(number, "+-") > 0 || strings.Count(number, ".") > 1 {
+		return false
+	}
+	switch unit {
+	case "", "n", "u", "m", "k", "M", "G", "T", "P", "E", "Ki", "Mi", "Gi", "Ti", "Pi", "Ei":
+		return value != ""
+	default:
+		_, err := strconv.Atoi(unit[1:])
+		return err == nil && (unit[0] == 'e' || unit[0] == 'E')
+	}
 }

@@ -8,7 +8,7 @@ import (
 )
 
 func TestQuantitiesAreThoseOfKubernetes(t *testing.T) {
-	for _, text := range []string{"1.5.0Gi", "1-2Gi", "--1", "1GB", ""} {
+	for _, text := range []string{"1.5.0Gi", "1-2Gi", "--1", "1GB", "", "1e99999999999999999999"} {
 		if isQuantity(text) {
 			t.Errorf("%q is taken for a quantity", text)
 		}
