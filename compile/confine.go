@@ -13,6 +13,7 @@ import (
 	"podc.dev/podc/bind"
 	"podc.dev/podc/diag"
 	"podc.dev/podc/internal/base/data"
+	"podc.dev/podc/internal/base/layout"
 	"podc.dev/podc/internal/model/ir"
 	"podc.dev/podc/internal/rules/backup"
 	"podc.dev/podc/internal/rules/recipe"
@@ -281,17 +282,5 @@ func (r reach) allows(path, resolved string) bool {
 	if r.team == nil || r.team.Tree.Files.Confine(path) == nil {
 		return true
 	}
-	for _, pair := range [][2]string{{r.module, path}, {resolveLinks(r.module), resolved}} {
-		if rest, err := filepath.Rel(pair[0], pair[1]); r.module == "" || err != nil || !filepath.IsLocal(rest) {
-			return false
-		}
-	}
-	return true
-}
-
-func resolveLinks(path string) string {
-	if resolved, err := filepath.EvalSymlinks(path); err == nil {
-		return resolved
-	}
-	return path
+	return r.module != "" && layout.Within(r.module, path) && layout.Within(layout.ResolveLinks(r.module), resolved)
 }

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"podc.dev/podc/bind"
+	"podc.dev/podc/internal/base/layout"
 	"podc.dev/podc/internal/base/submodule"
 	"podc.dev/podc/internal/kube/manifest"
 	"podc.dev/podc/internal/model/ir"
@@ -71,8 +72,7 @@ func (r reach) confine(path string) (string, error) {
 	} else {
 		resolved = path
 	}
-	within, _ := filepath.Rel(source, resolved)
-	if r.source != "" && !filepath.IsLocal(within) {
+	if r.source != "" && !layout.Within(source, resolved) {
 		return "", errOutsideSource
 	}
 	if !r.allows(path, resolved) {

@@ -63,14 +63,14 @@ func (t *Tree) findConfined(files []*file) {
 	for _, f := range files {
 		quiet := &Tree{listed: map[string][]any{}}
 		for _, e := range quiet.includesIn(f) {
-			if dir := relativeTo(f.path, e.path); e.namespaces != nil && e.path != "" && !within(dir, f.path) {
+			if dir := relativeTo(f.path, e.path); e.namespaces != nil && e.path != "" && !layout.Within(dir, f.path) {
 				entries = append(entries, entry{f.path, dir, e.at("path")})
 			}
 		}
 	}
 	for len(entries) > 0 {
 		i := slices.IndexFunc(entries, func(e entry) bool {
-			return !slices.ContainsFunc(entries, func(other entry) bool { return within(other.dir, e.file) })
+			return !slices.ContainsFunc(entries, func(other entry) bool { return layout.Within(other.dir, e.file) })
 		})
 		if i < 0 {
 			t.reportPartial(diag.Errorf(diag.Cycle, entries[0].at, "this entry is in a folder that it confines, by way of another").
@@ -81,7 +81,7 @@ func (t *Tree) findConfined(files []*file) {
 		if !slices.Contains(t.confined, dir) {
 			t.confined = append(t.confined, dir)
 		}
-		entries = slices.DeleteFunc(entries, func(e entry) bool { return e.dir == dir || within(dir, e.file) })
+		entries = slices.DeleteFunc(entries, func(e entry) bool { return e.dir == dir || layout.Within(dir, e.file) })
 	}
 }
 
@@ -119,7 +119,7 @@ func (t *Tree) addTeam(ctx context.Context, f *file, entry includeEntry) {
 			own.Files.roots = nil
 		}
 	}
-	if dir != "" && within(dir, f.path) {
+	if dir != "" && layout.Within(dir, f.path) {
 		t.reportPartial(diag.Errorf(diag.Conflict, at, "%s holds the file that confines it", written).
 			WithHelp("give the team a folder of its own"))
 		return
@@ -154,19 +154,19 @@ func (t *Tree) checkTeams() {
 		if team.dir == "" {
 			continue
 		}
-		dir := resolveLinks(team.dir)
+		dir := layout.ResolveLinks(team.dir)
 		for _, other := range t.Teams[:i] {
-			if other.dir != "" && (within(dir, resolveLinks(other.dir)) || within(resolveLinks(other.dir), dir)) {
+			if other.dir != "" && (layout.Within(dir, layout.ResolveLinks(other.dir)) || layout.Within(layout.ResolveLinks(other.dir), dir)) {
 				refuse(team.At, other.At, apart, "%s overlaps %s", team.Path, other.Path)
 			}
 		}
 		for _, l := range t.layers {
 			// Such a file was read before the team was known. It is dropped, but what it has included cannot be.
-			inside := func(f *file) bool { return within(team.dir, f.path) }
+			inside := func(f *file) bool { return layout.Within(team.dir, f.path) }
 			lists := func(f *file) bool {
 				return inside(f) && (f.cue != nil && f.cue.Sets("cluster") || f.hcl != nil && f.hcl.Sets("cluster"))
 			}
-			if within(dir, resolveLinks(l.dir)) || slices.ContainsFunc(l.files, lists) {
+			if layout.Within(dir, layout.ResolveLinks(l.dir)) || slices.ContainsFunc(l.files, lists) {
 				refuse(team.At, diag.Range{}, apart, "%s is confined, and also read as a part of the platform", team.Path)
 			}
 			l.files = slices.DeleteFunc(l.files, inside)

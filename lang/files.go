@@ -46,7 +46,7 @@ func newFiles(options Options) (*Files, error) {
 		return nil, err
 	}
 	f := &Files{dir: dir, overlay: options.Overlay, texts: new(sync.Map), named: new(sync.Map)}
-	root := resolveLinks(dir)
+	root := layout.ResolveLinks(dir)
 	top, inGit := layout.Repository(root)
 	f.inGit = inGit
 	f.allow(cmp.Or(top, root))
@@ -54,23 +54,7 @@ func newFiles(options Options) (*Files, error) {
 	return f, nil
 }
 
-func (f *Files) allow(dir string) { f.roots = append(f.roots, resolveLinks(dir)) }
-
-// resolveLinks resolves the part of a path that exists.
-func resolveLinks(path string) string {
-	if resolved, err := filepath.EvalSymlinks(path); err == nil {
-		return resolved
-	}
-	if parent := filepath.Dir(path); parent != path {
-		return filepath.Join(resolveLinks(parent), filepath.Base(path))
-	}
-	return path
-}
-
-func within(dir, path string) bool {
-	rest, err := filepath.Rel(dir, path)
-	return err == nil && filepath.IsLocal(rest)
-}
+func (f *Files) allow(dir string) { f.roots = append(f.roots, layout.ResolveLinks(dir)) }
 
 // ancestry lists a clean path, and each folder above it.
 func ancestry(path string) []string {
@@ -86,9 +70,9 @@ func ancestry(path string) []string {
 func (f *Files) Confine(path string) error {
 	roots := f.roots
 	if source := f.SourceRoot(path); source != "" {
-		roots = []string{resolveLinks(source)}
+		roots = []string{layout.ResolveLinks(source)}
 	}
-	path = resolveLinks(path)
+	path = layout.ResolveLinks(path)
 	if !slices.ContainsFunc(ancestry(filepath.Clean(path)), func(dir string) bool { return slices.Contains(roots, dir) }) {
 		if f.confined {
 			return ErrConfined
@@ -102,7 +86,7 @@ func (f *Files) Confine(path string) error {
 // absolute path, or "". It goes by the path's names, and resolves no link.
 func (f *Files) SourceRoot(path string) string {
 	for _, root := range f.sources {
-		if within(root, path) {
+		if layout.Within(root, path) {
 			return root
 		}
 	}

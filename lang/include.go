@@ -29,7 +29,7 @@ func (t *Tree) include(ctx context.Context, dir string) error {
 	if err != nil {
 		return err
 	}
-	resolved := resolveLinks(dir)
+	resolved := layout.ResolveLinks(dir)
 	t.reading[resolved] = true
 	defer func() { t.reading[resolved] = false }()
 	for _, f := range l.files {
@@ -43,7 +43,7 @@ func (t *Tree) include(ctx context.Context, dir string) error {
 				continue
 			}
 			t.noteInclude(dir, other)
-			leadsBack, seen := t.reading[resolveLinks(other)]
+			leadsBack, seen := t.reading[layout.ResolveLinks(other)]
 			switch err := t.Files.checkFolder(other); {
 			case err != nil:
 				t.reportPartial(unreadable(at, "the tree "+written, err))
@@ -135,7 +135,7 @@ func (t *Tree) reportSkipped() {
 	for _, l := range t.layers {
 		included := func(path string) bool {
 			return t.TeamAt(diag.Range{File: t.Files.Name(path)}) != nil ||
-				slices.ContainsFunc(t.Dirs, func(dir string) bool { return !within(dir, l.dir) && within(dir, path) })
+				slices.ContainsFunc(t.Dirs, func(dir string) bool { return !layout.Within(dir, l.dir) && layout.Within(dir, path) })
 		}
 		for _, folder := range l.found.Unreadable {
 			if !included(folder.Path) {

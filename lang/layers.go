@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"podc.dev/podc/diag"
+	"podc.dev/podc/internal/base/layout"
 	"podc.dev/podc/internal/model/ir"
 )
 
@@ -21,7 +22,7 @@ func (l *lineage) noteInclude(dir, other string) {
 	if l.includes == nil {
 		l.includes = map[string][]string{}
 	}
-	l.includes[resolveLinks(dir)] = append(l.includes[resolveLinks(dir)], resolveLinks(other))
+	l.includes[layout.ResolveLinks(dir)] = append(l.includes[layout.ResolveLinks(dir)], layout.ResolveLinks(other))
 }
 
 // traceLineage runs once all layers are read.
@@ -32,7 +33,7 @@ func (t *Tree) traceLineage() {
 		for _, f := range l.files {
 			t.layerOf[t.Files.Name(f.path)] = i
 		}
-		dir := resolveLinks(l.dir)
+		dir := layout.ResolveLinks(l.dir)
 		t.under[i] = make([]bool, len(t.layers))
 		for _, other := range t.includes[dir] {
 			// One that leads back to this tree has no number yet.

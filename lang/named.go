@@ -12,6 +12,7 @@ import (
 	"sync"
 
 	"podc.dev/podc/diag"
+	"podc.dev/podc/internal/base/layout"
 	"podc.dev/podc/internal/base/text"
 )
 
@@ -26,11 +27,11 @@ var (
 
 // ConfineFrom is Confine for a path that the file `from` names. Both are absolute.
 func (f *Files) ConfineFrom(from, path string) error {
-	resolved := resolveLinks(path)
-	if source := f.SourceRoot(from); source != "" && !within(resolveLinks(source), resolved) {
+	resolved := layout.ResolveLinks(path)
+	if source := f.SourceRoot(from); source != "" && !layout.Within(layout.ResolveLinks(source), resolved) {
 		return errOutsideSource
 	}
-	way, _ := filepath.Rel(resolveLinks(filepath.Dir(from)), resolved)
+	way, _ := filepath.Rel(layout.ResolveLinks(filepath.Dir(from)), resolved)
 	if slices.Contains(strings.Split(strings.ToLower(filepath.ToSlash(way)), "/"), ".git") {
 		return errGitFolder
 	}
@@ -118,7 +119,7 @@ func (in *inputs) get(written string) input {
 	path := relativeTo(in.from, written)
 	got.name = in.files.Name(path)
 	switch {
-	case in.folder != "" && !within(resolveLinks(in.folder), resolveLinks(path)):
+	case in.folder != "" && !layout.Within(layout.ResolveLinks(in.folder), layout.ResolveLinks(path)):
 		got.err = errOutsideModule
 	case in.size > maxNamedFiles:
 		got.err = fmt.Errorf("%w: one file reads at most %d MiB in all", ErrTooLarge, maxNamedFiles>>20)

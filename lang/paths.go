@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"podc.dev/podc/diag"
+	"podc.dev/podc/internal/base/layout"
 )
 
 // AnyFile ends a path that stands for whatever files its folder has.
@@ -15,14 +16,14 @@ const AnyFile = "*"
 func (f *Files) Paths() (paths []string) {
 	for name := range f.texts.Range {
 		name := name.(string)
-		path := resolveLinks(f.Abs(name))
-		if !strings.HasPrefix(name, diag.BuiltinPrefix) && within(f.roots[0], path) {
+		path := layout.ResolveLinks(f.Abs(name))
+		if !strings.HasPrefix(name, diag.BuiltinPrefix) && layout.Within(f.roots[0], path) {
 			paths = append(paths, path)
 		}
 	}
 	for _, path := range f.Named() {
 		if f.SourceRoot(path) == "" {
-			paths = append(paths, resolveLinks(path))
+			paths = append(paths, layout.ResolveLinks(path))
 		}
 	}
 	slices.Sort(paths)

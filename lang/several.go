@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"podc.dev/podc/diag"
+	"podc.dev/podc/internal/base/layout"
 	"podc.dev/podc/internal/base/prose"
 )
 
@@ -28,7 +29,7 @@ func (t *Tree) findSeveral() (dirs []string, mistake diag.List) {
 	dirs = slices.Compact(dirs)
 	all := slices.Clone(dirs)
 	dirs = slices.DeleteFunc(dirs, func(dir string) bool {
-		return slices.ContainsFunc(all, func(other string) bool { return other != dir && within(other, dir) })
+		return slices.ContainsFunc(all, func(other string) bool { return other != dir && layout.Within(other, dir) })
 	})
 	if len(dirs) < 2 {
 		return nil, nil

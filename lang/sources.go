@@ -51,7 +51,7 @@ func (t *Tree) FetchedFiles() (names []string) {
 // fetchedAt returns the source that holds a file. It is zero for one of the tree's own.
 func (t *Tree) fetchedAt(path string) Fetched {
 	for _, f := range t.fetched {
-		if f.Root != "" && within(f.Root, path) {
+		if f.Root != "" && layout.Within(f.Root, path) {
 			return f
 		}
 	}
@@ -71,7 +71,7 @@ var errLeavesSource = errors.New("it lies outside the fetched tree that names it
 // pathIn resolves a path that is written in a file. One in a fetched tree may not lead out of that.
 func (t *Tree) pathIn(file, written string) (string, error) {
 	path := relativeTo(file, written)
-	if root := t.fetchedAt(file).Root; root != "" && !within(root, path) {
+	if root := t.fetchedAt(file).Root; root != "" && !layout.Within(root, path) {
 		return "", errLeavesSource
 	}
 	return path, nil
@@ -153,7 +153,7 @@ func (t *Tree) fetch(ctx context.Context, source Source, at func(path ...string)
 		return "", problems
 	}
 	dir = filepath.Join(root, source.Dir)
-	if !within(resolveLinks(root), resolveLinks(dir)) {
+	if !layout.Within(layout.ResolveLinks(root), layout.ResolveLinks(dir)) {
 		return "", append(problems, diag.Errorf(diag.Dangling, at("dir"), "%s lies outside %s", source.Dir, source.Address()).
 			WithHelp("dir starts at the top of what is fetched"))
 	}

@@ -96,7 +96,7 @@ func affecting(tree string, err error) error {
 		return err
 	}
 	for _, failure := range failed {
-		if contains(tree, failure.Path) || contains(failure.Path, tree) {
+		if layout.Within(tree, failure.Path) || layout.Within(failure.Path, tree) {
 			return failure
 		}
 	}
@@ -116,7 +116,7 @@ func place(tree string) (root, within string, err error) {
 		return "", "", err
 	}
 	root = repositoryOf(here)
-	if root == "" || !contains(root, dir) || isCheckoutIn(root, dir) {
+	if root == "" || !layout.Within(root, dir) || isCheckoutIn(root, dir) {
 		root = repositoryOf(dir)
 	}
 	if root == "" {
@@ -135,17 +135,12 @@ func isCheckoutIn(root, dir string) bool { return repositoryOf(dir) != root && s
 func staysIn(root, dir string) bool {
 	realRoot, _ := filepath.EvalSymlinks(root)
 	realDir, err := filepath.EvalSymlinks(dir)
-	return errors.Is(err, fs.ErrNotExist) || contains(realRoot, realDir)
+	return errors.Is(err, fs.ErrNotExist) || layout.Within(realRoot, realDir)
 }
 
 func repositoryOf(dir string) string {
 	root, _ := layout.Repository(dir)
 	return root
-}
-
-func contains(root, dir string) bool {
-	within, err := filepath.Rel(root, dir)
-	return err == nil && filepath.IsLocal(within)
 }
 
 func isFolder(path string) bool {

@@ -13,6 +13,7 @@ import (
 	"sigs.k8s.io/kustomize/kyaml/filesys"
 
 	"podc.dev/podc/diag"
+	"podc.dev/podc/internal/base/layout"
 	"podc.dev/podc/internal/kube/manifest"
 )
 
@@ -109,7 +110,7 @@ func (s *build) follow(path string) (string, error) {
 		return s.request.Resolve(path)
 	}
 	resolved, err := filepath.EvalSymlinks(path)
-	if err == nil && !within(source, resolved) {
+	if err == nil && !layout.Within(source, resolved) {
 		return "", errLeavesBase
 	}
 	return resolved, err
@@ -118,7 +119,7 @@ func (s *build) follow(path string) (string, error) {
 // sourceOf returns the root of the remote base that holds a path, or "".
 func (s *build) sourceOf(path string) string {
 	for root := range s.sources {
-		if within(root, path) {
+		if layout.Within(root, path) {
 			return root
 		}
 	}
@@ -204,11 +205,6 @@ func isKustomization(path string) bool {
 func isDir(path string) bool {
 	info, err := os.Stat(path)
 	return err == nil && info.IsDir()
-}
-
-func within(dir, path string) bool {
-	rest, err := filepath.Rel(dir, path)
-	return err == nil && filepath.IsLocal(rest)
 }
 
 // cause leaves the machine's own path out of an error.

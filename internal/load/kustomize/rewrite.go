@@ -18,6 +18,7 @@ import (
 
 	"podc.dev/podc/diag"
 	"podc.dev/podc/internal/base/data"
+	"podc.dev/podc/internal/base/layout"
 	"podc.dev/podc/internal/kube/manifest"
 	"podc.dev/podc/internal/model/ir"
 )
@@ -257,7 +258,7 @@ func (k *kustomization) file(entry string, field []string) string {
 // check says why a kustomization in a folder may not read a path.
 func (s *build) check(dir, entry string) error {
 	path := join(dir, entry)
-	if source := s.sourceOf(dir); source != "" && !within(source, path) {
+	if source := s.sourceOf(dir); source != "" && !layout.Within(source, path) {
 		return errLeavesBase
 	}
 	_, err := s.resolve(path)
