@@ -6,6 +6,7 @@ import (
 	"podc.dev/podc/internal/base/data"
 	"podc.dev/podc/internal/kube"
 	"podc.dev/podc/internal/kube/objdiff"
+	"podc.dev/podc/internal/rules/marks"
 	"podc.dev/podc/runtime/internal/fields"
 )
 
@@ -15,6 +16,7 @@ func (s Step) Diff() string {
 	if s.Action == Create {
 		before, after = nil, s.Body()
 	}
+	before, after = withoutRecovery(before), withoutRecovery(after)
 	if s.WaitsForSource() {
 		after = data.CloneMap(after)
 		values := data.Ensure(after, "data")
@@ -29,6 +31,14 @@ func (s Step) Diff() string {
 		hidden = append(hidden, p.String())
 	}
 	return s.Hide(objdiff.Diff(before, after, slices.Compact(slices.Sorted(slices.Values(hidden)))))
+}
+
+// withoutRecovery leaves out the annotation that podc keeps for itself, which no plan changes.
+func withoutRecovery(body map[string]any) map[string]any {
+	if kube.Annotation(body, marks.Recovery) == "" {
+		return body
+	}
+	return fields.Without(body, []fields.Pointer{{"metadata", "annotations", marks.Recovery}})
 }
 
 // secretFields lists the fields of a Secret, other than its data, that may hold its values.

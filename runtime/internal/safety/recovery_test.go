@@ -167,6 +167,12 @@ func TestANewClaimIsWrittenOnceWithItsAnnotation(t *testing.T) {
 	w.settled(password, claim)
 
 	claim = annotate(w.object("a", claimText(w.ns, "data")), "note", "changed")
+	diffs := ""
+	for _, change := range w.plan(password, claim).Changes {
+		diffs += change.Diff
+	}
+	says(t, diffs, "note: changed")
+	equal(t, "the plan shows it", strings.Contains(diffs, key), false)
 	w.apply(password, claim)
 	equal(t, "the annotation after an update", kube.Annotation(w.live(claim), key), first)
 	w.settled(password, claim)
