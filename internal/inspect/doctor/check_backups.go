@@ -13,15 +13,19 @@ import (
 // backups gives no check to a tree that has no data. A provider's own disk needs no backup, since its consumers' data has theirs.
 func (c checker) backups() []Check {
 	const name = "backups"
-	covered, hosts := map[object.Instance]bool{}, map[object.Instance]bool{}
+	// A server may have no consumer in this tree, so that no binding says what its contract holds.
+	covered, holdsData := map[object.Instance]bool{}, map[string]bool{"database": true, "objectStorage": true}
 	var data []object.Binding
 	for _, b := range c.Set().Bindings {
 		covered[b.Need.Instance] = covered[b.Need.Instance] || b.Contract == "backup"
 		if b.Stateful && b.Contract != "secret" && b.Parent == (object.Need{}) {
-			data, hosts[b.Provider.Instance] = append(data, b), true
+			data, holdsData[b.Contract] = append(data, b), true
 		}
 	}
-	data = slices.DeleteFunc(data, func(b object.Binding) bool { return hosts[b.Need.Instance] })
+	data = slices.DeleteFunc(data, func(b object.Binding) bool {
+		app := c.App(b.Need.Instance)
+		return app != nil && slices.ContainsFunc(app.Provides, func(contract string) bool { return holdsData[contract] })
+	})
 	var failed, bare []string
 	for _, app := range c.Set().Apps {
 		if b := c.Backup(app.Instance); b != nil && !b.FailedAt.IsZero() {
