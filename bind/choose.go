@@ -217,7 +217,7 @@ func (r *resolver) advice(contract string) string {
 		}
 	}
 	if modules == nil {
-		return "write a module with provides." + contract + ", and bind an instance of it"
+		return "add an instance of external, or of a module of your own with provides." + contract + ", and bind it"
 	}
 	return "add an instance of " + prose.Join(modules, "or") + ", and bind it"
 }

@@ -47,6 +47,9 @@ func (f *File) syntaxError(err errors.Error) diag.Diagnostic {
 	case marker != nil:
 		return diag.Errorf(diag.Syntax, f.rangeFrom(marker[0]), "this is the marker of a merge conflict").
 			WithHelp("keep one side of the conflict, and remove the markers")
+	case strings.Contains(message, "illegal integer number") && f.startsWithZero(err.Position().Offset()):
+		return diag.Errorf(diag.Syntax, at, "this number starts with a zero").
+			WithHelp("if it is text, put it in quotes; for an octal mode, write 0o644")
 	case strings.Contains(message, "escape sequence"):
 		at = f.rangeFrom(max(bytes.LastIndexByte(f.text[:min(err.Position().Offset()+1, len(f.text))], '\\'), start))
 		return diag.Errorf(diag.Syntax, at, "this is not an escape sequence").WithHelp(`write \\ for a backslash, or put the string in #"…"#`)
@@ -108,6 +111,10 @@ func (f *File) syntaxError(err errors.Error) diag.Diagnostic {
 		return d.WithHelp("separate the items of a list, and fields on one line, with commas")
 	}
 	return d.WithHelp("a field is written name: value; look at this line and the one above it")
+}
+
+func (f *File) startsWithZero(offset int) bool {
+	return regexp.MustCompile(`^0\d+\s*([,\]})/]|\n|$)`).Match(f.text[min(offset, len(f.text)):])
 }
 
 // dollarReads warns of each string that reads a predeclared name as HCL would, which in CUE is only text.
