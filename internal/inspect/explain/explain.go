@@ -168,7 +168,7 @@ func (e explainer) need(b *object.Binding) Explanation {
 		x.add(Explanation{Subject: "blocking:", Text: "the app's workload waits until this is ready"})
 	}
 	if b.Stateful {
-		x.add(Explanation{Subject: "stateful:", Text: "pruning spares its objects, and another provider would start empty"})
+		x.add(Explanation{Subject: "stateful:", Text: "pruning spares its objects, and another provider takes --move-data or --allow-rebind"})
 	}
 	return x
 }
