@@ -30,11 +30,11 @@ options: {
 	env: [string]: string | #Secret
 
 	// How often to ask the remote for a new commit, such as "1m".
-	poll?: _duration
+	poll?: #Duration
 	// How often to check every object.
-	resync?: _duration
+	resync?: #Duration
 	// How long to wait for an object to become ready.
-	timeout?: _duration
+	timeout?: #Duration
 	// How many instances are reconciled at once.
 	concurrency?: int & >=1
 	// The format of the log.
@@ -68,7 +68,7 @@ options: {
 	podAnnotations: [string]: string
 }
 
-_duration: string & =~#"^([0-9]+(\.[0-9]+)?(ms|s|m|h))+$"#
+#Duration: string & =~#"^([0-9]+(\.[0-9]+)?(ms|s|m|h))+$"#
 
 _flags: [
 	["source", "source"], ["ref", "ref"], ["path", "path"], ["gitSecret", "git-secret"], ["webhookSecret", "webhook-secret"],

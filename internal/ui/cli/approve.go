@@ -71,7 +71,7 @@ podc status shows the plan and its id; podc plan shows its diffs.`,
 
 func newSuspendCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "suspend [DIR]", Short: "Stop the controller's writes, and allow your own, until podc resume"}
-	reason := cmd.Flags().String("reason", "", "say why, for podc status to show (`TEXT`)")
+	reason := cmd.Flags().String("reason", "", "`TEXT` that says why, for podc status to show")
 	apps := cmd.Flags().StringArray("app", nil, "leave only the instance or glob `REF` alone, and allow apply --app for it (repeatable)")
 	return recordCommand(cmd, 0, func(to recordTarget, act control.Act, _ []string) (string, error) {
 		act.Reason = *reason

@@ -53,12 +53,12 @@ until podc suspend.`,
 	vars := varsFlag{}
 	f := &controllerFlags{cluster: addClusterFlags(cmd), server: addServerFlags(cmd, ""), options: controller.Options{Vars: vars}}
 	flags, o := cmd.Flags(), &f.options
-	flags.StringVar(&o.Source, "source", "", "the folder or git repository to follow (`DIR|GIT-URL`)")
-	flags.StringVar(&o.Ref, "ref", "", "the branch, tag or commit (`REF`, default the repository's default branch)")
+	flags.StringVar(&o.Source, "source", "", "the `DIR|GIT-URL` to follow")
+	flags.StringVar(&o.Ref, "ref", "", "the `REF` to follow: a branch, tag or commit (default the repository's default branch)")
 	flags.StringVar(&o.Path, "path", ".", "the tree's `FOLDER` in the source")
 	flags.Var(vars, "var", "replace a declared var (repeatable)")
 	flags.StringVar(&o.Namespace, "namespace", marks.StateNamespace,
-		"the `NAMESPACE` of the two Secrets below, and of the last good revision")
+		"the `NAMESPACE` of --git-secret, --webhook-secret and the last good revision")
 	flags.StringVar(&o.GitSecret, "git-secret", "", "the Secret, by `NAME`, with git's token or SSH key")
 	flags.StringVar(&o.WebhookSecret, "webhook-secret", "", "the Secret, by `NAME`, whose key token signs webhooks")
 	flags.DurationVar(&o.Poll, "poll", 30*time.Second, "how often to ask the source for changes")
@@ -66,7 +66,7 @@ until podc suspend.`,
 	flags.DurationVar(&o.Timeout, "timeout", runtime.DefaultTimeout, "how long to wait for one object")
 	flags.IntVar(&o.Concurrency, "concurrency", 10, "how many instances to correct drift in at once")
 	flags.StringVar(&f.hooks, "hooks-listen", "", "answer POST /webhook and POST /sync on `ADDR`")
-	flags.StringVar(&f.logFormat, "log-format", "text", "write logs as text or json (`FORMAT`)")
+	flags.StringVar(&f.logFormat, "log-format", "text", "the `FORMAT` of the log: text or json")
 	flags.TextVar(&f.logLevel, "log-level", slog.LevelInfo, "the least `LEVEL` to log: debug, info, warn or error")
 	flags.BoolVar(&f.once, "once", false, "make one pass, and stop")
 	_ = cmd.MarkFlagRequired("source")

@@ -26,7 +26,7 @@ func newHistoryCommand() *cobra.Command {
 	}
 	state, format := addStateFlags(cmd), addReportFormat(cmd)
 	addresses := cmd.Flags().StringArray("app", nil, "only the instance or glob `REF`, such as apps.workload.shop (repeatable)")
-	diff := cmd.Flags().String("diff", "", "show what entry N changed, or the step from entry N to M (`N|N..M`)")
+	diff := cmd.Flags().String("diff", "", "show what changed in `N|N..M`: one entry, or the step from entry N to M")
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
 		var span entrySpan
 		if cmd.Flags().Changed("diff") {

@@ -27,7 +27,7 @@ func addPassFlags(cmd *cobra.Command) *passFlags {
 	f := &passFlags{wait: addWaitFlags(cmd, "to be ready"), prune: addPruneFlags(cmd)}
 	flags := cmd.Flags()
 	flags.StringArrayVar(&f.apps, "app", nil, "only the instance or glob `REF`, such as 'apps.workload.*'; never prunes (repeatable)")
-	flags.BoolVar(&f.options.Adopt, "adopt", false, "take objects over from kubectl, Helm or Flux, in place")
+	flags.BoolVar(&f.options.Adopt, "adopt", false, "take objects over from kubectl, Helm, Flux or Argo CD, in place")
 	flags.StringVar(&f.options.AdoptFrom, "adopt-from", "", "take objects over from the podc cluster `NAME`")
 	flags.BoolVar(&f.options.Replace, "replace", false, "delete and recreate objects whose immutable fields change")
 	flags.BoolVar(&f.options.IncludeRetained, "include-retained", false, "let prune and replace delete claims and other retained objects")

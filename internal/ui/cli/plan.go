@@ -55,7 +55,7 @@ With --against it takes several trees, and shows once what is the same in them.`
 	}
 	p := newPlanner(cmd)
 	cmd.Flags().StringVar(&p.out, "out", "", "save the plan to `FILE`, for apply --plan")
-	cmd.Flags().StringVar(&p.against, "against", "", "compare with the tree in a folder or at a git ref (`DIR|GITREF`), with no cluster")
+	cmd.Flags().StringVar(&p.against, "against", "", "compare with the tree at `DIR|GITREF`, with no cluster")
 	cmd.Flags().BoolVar(&p.exitCode, "exit-code", false, "exit with status 2 if there are changes")
 	cmd.MarkFlagsMutuallyExclusive("out", "against")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {

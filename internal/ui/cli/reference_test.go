@@ -10,6 +10,7 @@ import (
 
 	"github.com/aymanbagabas/go-udiff"
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 )
 
 // expectFile compares generated text with a file of the repository. With PODC_UPDATE=1 it rewrites the file.
@@ -45,14 +46,27 @@ func commands() []*cobra.Command {
 	return walk(newRoot())
 }
 
+// sharedFlags are those that the reference describes only once.
+func sharedFlags(t *testing.T) *pflag.FlagSet {
+	status, _, err := newRoot().Find([]string{"status"})
+	if err != nil {
+		t.Fatal(err)
+	}
+	shared := pflag.NewFlagSet("", pflag.ContinueOnError)
+	for _, name := range []string{"cluster", "context", "diagnostics", "kubeconfig", "sandbox", "state-namespace", "var"} {
+		shared.AddFlag(status.Flags().Lookup(name))
+	}
+	return shared
+}
+
 func TestTheCommandReferenceIsCurrent(t *testing.T) {
 	var page strings.Builder
 	page.WriteString("# Commands\n\n" +
 		"To look up a command or a flag, use this page, or run `podc help COMMAND`, from which it is generated:\n\n" +
 		"```sh\npodc help apply\n```\n\n" +
 		"`[DIR]` is the tree, by default the current folder. Results go to stdout,\n" +
-		"and progress and diagnostics to stderr. The exit status is 0 when done, 1 when failed or refused, and 2 only for\n" +
-		"`plan --exit-code` with changes. `podc completion bash|zsh|fish|powershell` prints a completion script.\n\n" +
+		"and progress and diagnostics to stderr. The exit status is 0 when done, 1 when failed or refused, and 2 only under\n" +
+		"`--exit-code`, of `plan` or `status`. `podc completion bash|zsh|fish|powershell` prints a completion script.\n\n" +
 		"| Command | Does |\n|---|---|\n")
 	all := commands()
 	for _, cmd := range all {
@@ -60,9 +74,20 @@ func TestTheCommandReferenceIsCurrent(t *testing.T) {
 			fmt.Fprintf(&page, "| [`%s`](#podc-%[1]s) | %s |\n", cmd.Name(), cmd.Short)
 		}
 	}
+	shared := sharedFlags(t)
+	page.WriteString("\n## Shared flags\n\nA command that takes any of these names them in its last line.\n\n" +
+		"```text\n" + shared.FlagUsages() + "```\n")
 	for _, cmd := range all {
+		own, also := pflag.NewFlagSet("", pflag.ContinueOnError), ""
+		cmd.Flags().VisitAll(func(flag *pflag.Flag) {
+			if other := shared.Lookup(flag.Name); other != nil && other.Usage == flag.Usage {
+				also = cmp.Or(also, "Shared flags:") + " --" + flag.Name
+			} else {
+				own.AddFlag(flag)
+			}
+		})
 		fmt.Fprintf(&page, "\n## %s\n\n```text\n%s\n\n%s\n", cmd.CommandPath(), cmd.UseLine(), strings.TrimSpace(cmp.Or(cmd.Long, cmd.Short)))
-		for _, part := range []string{cmd.Example, cmd.Flags().FlagUsages()} {
+		for _, part := range []string{cmd.Example, own.FlagUsages(), also} {
 			if part != "" {
 				fmt.Fprintf(&page, "\n%s\n", strings.TrimRight(part, "\n"))
 			}

@@ -28,9 +28,9 @@ func addStateFlags(cmd *cobra.Command) *stateFlags {
 // addNames gives a command --cluster and --state-namespace.
 func (f *stateFlags) addNames(cmd *cobra.Command) {
 	cmd.Flags().StringVar(&f.named.Name, "cluster", "",
-		"the tree's cluster.name, for when the tree is not at hand or does not compile (`NAME`)")
+		"the `NAME` in cluster.name, for when the tree is not at hand or does not compile")
 	cmd.Flags().StringVar(&f.named.StateNamespace, "state-namespace", "",
-		"with --cluster, its cluster.stateNamespace (`NAMESPACE`, default "+marks.StateNamespace+")")
+		"with --cluster, the `NAMESPACE` in cluster.stateNamespace (default "+marks.StateNamespace+")")
 }
 
 // given returns the cluster that the flags name. Its name is empty if the tree is to say.
