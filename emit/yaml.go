@@ -26,6 +26,10 @@ type yamlEncoder struct {
 func (e *yamlEncoder) write(text string) { e.text = append(e.text, text...) }
 
 func (e *yamlEncoder) indent(columns int) {
+	// Left to append, a long slice grows by only a quarter, and is copied many times.
+	if cap(e.text)-len(e.text) < len(e.text)/8 {
+		e.text = slices.Grow(e.text, len(e.text))
+	}
 	for range columns {
 		e.text = append(e.text, ' ')
 	}

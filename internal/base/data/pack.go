@@ -37,7 +37,13 @@ type packer struct {
 	failed bool
 }
 
-func (p *packer) head(tag byte, n uint64) { p.out = binary.AppendUvarint(append(p.out, tag), n) }
+func (p *packer) head(tag byte, n uint64) {
+	// Left to append, a long slice grows by only a quarter, and is copied many times.
+	if cap(p.out)-len(p.out) < len(p.out)/8 {
+		p.out = slices.Grow(p.out, len(p.out))
+	}
+	p.out = binary.AppendUvarint(append(p.out, tag), n)
+}
 
 func (p *packer) text(tag byte, text string) {
 	p.head(tag, uint64(len(text)))
