@@ -4,6 +4,7 @@ package helm
 // gives to APIVersions.Has is noted as it runs. If it uses the list in any other way, it may look for anything.
 
 import (
+	"bytes"
 	"regexp"
 	"slices"
 	"strings"
@@ -23,8 +24,9 @@ func asksOpenly(source string) bool {
 }
 
 func chartAsksOpenly(c *chart.Chart) bool {
-	return slices.ContainsFunc(c.Templates, func(file *common.File) bool { return asksOpenly(string(file.Data)) }) ||
-		slices.ContainsFunc(c.Dependencies(), chartAsksOpenly)
+	return slices.ContainsFunc(c.Templates, func(file *common.File) bool {
+		return bytes.Contains(file.Data, []byte(".APIVersions")) && asksOpenly(string(file.Data))
+	}) || slices.ContainsFunc(c.Dependencies(), chartAsksOpenly)
 }
 
 // ask notes that the chart looks for an API version, or for any if it is empty.

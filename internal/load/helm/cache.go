@@ -43,18 +43,10 @@ func (t *trace) watch(funcs template.FuncMap) {
 	if t == nil {
 		return
 	}
-	for name, function := range standardFuncs() {
-		if !unrepeatable(name) {
-			continue
+	for name := range standardFuncs() {
+		if unrepeatable(name) {
+			before(funcs, name, func([]reflect.Value) { t.spoil() })
 		}
-		if funcs[name] != nil {
-			function = funcs[name]
-		}
-		original := reflect.ValueOf(function)
-		funcs[name] = reflect.MakeFunc(original.Type(), func(args []reflect.Value) []reflect.Value {
-			t.spoil()
-			return original.Call(args)
-		}).Interface()
 	}
 }
 

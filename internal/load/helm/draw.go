@@ -31,6 +31,8 @@ type draw struct {
 	Inputs string `json:"inputs,omitempty"`
 	// Lands says where it shows in the objects, which is what identifies it from one revision to the next.
 	Lands []landing `json:"lands,omitempty"`
+	// cheap says that it is fit only to be hashed. Such a one is never stored.
+	cheap bool
 }
 
 // family groups the functions whose results can stand in for each other. It is empty for one that draws nothing.
@@ -71,8 +73,9 @@ type drawer struct {
 	// fixed, if set, holds functions to call in place of Helm's.
 	fixed template.FuncMap
 
-	counts map[string]int
-	used   []*draw
+	hashing hashing
+	counts  map[string]int
+	used    []*draw
 	// drew says that some call was not answered from given.
 	drew bool
 	// keyless holds the authorities that were asked to sign, and whose keys are lost.
@@ -95,6 +98,7 @@ func (w *drawer) funcs(file func() string) template.FuncMap {
 			return w.answer(call{name, file(), original, args})
 		}).Interface()
 	}
+	w.hashing.addFuncs(funcs)
 	return funcs
 }
 
@@ -115,20 +119,28 @@ func (w *drawer) answer(c call) []reflect.Value {
 		return c.results(c.varied(*d))
 	case w.varies != nil && d != nil:
 		return c.results(*d)
-	case d != nil && (d.Inputs == inputs || c.answeredBy(d)):
+	case d != nil && (!d.cheap || w.hashing.takesCheap()) && (d.Inputs == inputs || c.answeredBy(d)):
 		d.Inputs = inputs
 	case w.needsLostKey(c):
 		return c.results(draw{Call: id, Func: c.name})
 	default:
-		results := c.function.Call(c.args)
+		var results []reflect.Value
+		if w.hashing.takesCheap() {
+			results = c.cheaply()
+		}
+		cheap := results != nil
+		if !cheap {
+			results = c.function.Call(c.args)
+		}
 		made, ok := c.drawOf(results)
 		if !ok || w.varies != nil {
 			return results
 		}
-		made.Call, made.Inputs = id, inputs
+		made.Call, made.Inputs, made.cheap = id, inputs, cheap
 		d, w.given[id], w.drew = made, made, true
 	}
 	w.used = append(w.used, d)
+	w.hashing.note(d)
 	return c.results(*d)
 }
 

@@ -167,7 +167,7 @@ func (r reader) readFolder(dir string) (*sharedChart, error) {
 	if err != nil {
 		return nil, err
 	}
-	w := walk{resolve: r.resolve, rules: rules, budget: budget()}
+	w := walk{resolve: r.resolve, rules: rules}
 	if err := w.folder([]string{dir}, ""); err != nil {
 		return nil, err
 	}
@@ -208,9 +208,9 @@ func parseIgnore(name string) (*ignore.Rules, error) {
 type walk struct {
 	resolve func(string) (string, error)
 	rules   *ignore.Rules
-	budget  *archive.BudgetedReader
 	files   files
 	entries int
+	size    int64
 }
 
 // folder reads the last of a trail of folders, whose name in the chart is prefix.
@@ -260,9 +260,12 @@ func (w *walk) entry(trail []string, name, place string) error {
 	case !info.Mode().IsRegular():
 		return fmt.Errorf("%s is not a regular file", name)
 	}
-	contents, err := w.budget.ReadFileWithBudget(place, info.Size())
+	if w.size += info.Size(); w.size > maxBytes {
+		return errTooLarge
+	}
+	contents, err := os.ReadFile(place)
 	if err != nil {
-		return asLimit(err)
+		return err
 	}
 	w.files = append(w.files, &archive.BufferedFile{Name: name, Data: bytes.TrimPrefix(contents, []byte("\uFEFF"))})
 	return nil

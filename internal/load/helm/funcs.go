@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"math/rand/v2"
+	"reflect"
 	"slices"
 	"sync"
 	"text/template"
@@ -16,6 +17,26 @@ import (
 
 // standardFuncs are Sprig's. The map must not be changed.
 var standardFuncs = sync.OnceValue(sprig.GenericFuncMap)
+
+// before has each call of a function start with a look at its operands. The function is Sprig's, unless funcs has it.
+func before(funcs template.FuncMap, name string, look func(args []reflect.Value)) {
+	original := reflect.ValueOf(funcs[name])
+	if !original.IsValid() {
+		original = reflect.ValueOf(standardFuncs()[name])
+	}
+	funcs[name] = reflect.MakeFunc(original.Type(), func(args []reflect.Value) []reflect.Value {
+		look(args)
+		return callWith(original, args)
+	}).Interface()
+}
+
+// callWith passes on the operands that a function made by reflection was given.
+func callWith(function reflect.Value, args []reflect.Value) []reflect.Value {
+	if function.Type().IsVariadic() {
+		return function.CallSlice(args)
+	}
+	return function.Call(args)
+}
 
 // sortedFuncs replaces the functions that follow Go's map order.
 func sortedFuncs() template.FuncMap {

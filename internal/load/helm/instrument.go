@@ -37,6 +37,7 @@ type step struct {
 // Inspected says that the meter must also know the line of each call that may inspect a late value.
 func instrument(source string, inspected bool, place func(line int) int) string {
 	var out strings.Builder
+	out.Grow(len(source) + 32*strings.Count(source, "{{"))
 	var steps []step
 	var last action
 	// Go lets a definition that is blank yield to another, so it must stay blank.
@@ -80,12 +81,15 @@ func instrument(source string, inspected bool, place func(line int) int) string 
 
 func withSteps(source string, steps []step) string {
 	var out strings.Builder
+	out.Grow(len(source) + 32*len(steps))
 	from := 0
 	for _, s := range steps {
-		fmt.Fprintf(&out, "%s{{podcStep %d %d%s}}", source[from:s.offset], s.printed, s.place, s.marker)
+		out.WriteString(source[from:s.offset])
+		fmt.Fprintf(&out, "{{podcStep %d %d%s}}", s.printed, s.place, s.marker)
 		from = s.offset
 	}
-	return out.String() + source[from:]
+	out.WriteString(source[from:])
+	return out.String()
 }
 
 // scanAction reads the action with which source starts, if it is not empty.
@@ -93,7 +97,7 @@ func scanAction(source string) (a action, rest string) {
 	if source == "" {
 		return a, ""
 	}
-	a.open = "{{"
+	a = action{open: "{{", tokens: make([]string, 0, 16)}
 	if len(source) > 3 && source[2] == '-' && strings.Contains(blank, source[3:4]) {
 		a.open = source[:4]
 	}
@@ -215,14 +219,14 @@ func (c command) makesValue() bool {
 
 // writeMetered writes the action's pipeline, with the result of each command passed through the meter.
 func (a action) writeMetered(out *strings.Builder) {
-	stack, previous := []command{{}}, ""
+	stack, previous, checksum := []command{{}}, "", a.checksumAt()
 	endOperand := func() {
 		top := &stack[len(stack)-1]
 		if top.wrapping {
 			out.WriteString(")")
 		}
-		// Only the first operand of tpl is a template.
-		if top.wrapping && top.wrapper == "podcTemplate" {
+		// Only the first operand of tpl is a template, and of include a name.
+		if top.wrapping && (top.wrapper == "podcTemplate" || top.wrapper == "podcHashing") {
 			top.wrapper = ""
 		}
 		top.wrapping = false
@@ -237,7 +241,7 @@ func (a action) writeMetered(out *strings.Builder) {
 			out.WriteString(" | " + function + " ")
 		}
 	}
-	for _, token := range a.tokens {
+	for i, token := range a.tokens {
 		top := &stack[len(stack)-1]
 		if !isBlank(token) && token != "|" && token != ")" {
 			top.note(token)
@@ -255,6 +259,10 @@ func (a action) writeMetered(out *strings.Builder) {
 		case top.wrapper != "" && !top.wrapping:
 			out.WriteString("(" + top.wrapper + " ")
 			top.wrapping = true
+		case previous == "" && checksum > 0:
+			top.wrapper = "podcHashing"
+		case i == checksum:
+			out.WriteString("podcHashed | ")
 		case token == "tpl":
 			top.wrapper = "podcTemplate"
 		case strings.HasSuffix(token, hasAPI):

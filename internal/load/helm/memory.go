@@ -15,6 +15,7 @@ type Memory struct {
 	releases map[[2]string]memo
 	// charts are by their sums, and folders by their paths.
 	charts, folders once[string, *sharedChart]
+	parsed          parsedCharts
 }
 
 // memo is what is remembered of one release.

@@ -262,20 +262,9 @@ func (m *meter) addFuncs(funcs template.FuncMap) {
 		m.asks(apiVersion)
 		return apiVersion
 	}
-	standard := standardFuncs()
 	check := func(names string, most float64, what string, size func(operands) float64) {
 		for name := range strings.FieldsSeq(names) {
-			original := reflect.ValueOf(funcs[name])
-			if !original.IsValid() {
-				original = reflect.ValueOf(standard[name])
-			}
-			funcs[name] = reflect.MakeFunc(original.Type(), func(args []reflect.Value) []reflect.Value {
-				m.limit(size(args), most, what)
-				if original.Type().IsVariadic() {
-					return original.CallSlice(args)
-				}
-				return original.Call(args)
-			}).Interface()
+			before(funcs, name, func(args []reflect.Value) { m.limit(size(args), most, what) })
 		}
 	}
 	check("randAlphaNum randAlpha randAscii randNumeric randBytes", maxRandom, tooRandom, func(o operands) float64 { return o.size(0) })

@@ -63,7 +63,7 @@ func TestARunawayChartMeetsALimit(t *testing.T) {
 func TestARenderStopsWithItsContext(t *testing.T) {
 	rendering := func() bool {
 		stacks := make([]byte, 1<<20)
-		return strings.Contains(string(stacks[:runtime.Stack(stacks, true)]), "text/template.(*state).walkRange")
+		return strings.Contains(string(stacks[:runtime.Stack(stacks, true)]), "helm.release.execute")
 	}
 	request := requestFor(t, withTemplate(`{{ range 9000000 }}{{ $_ := bcrypt "slow" }}{{ end }}`))
 	ctx, cancel := context.WithCancel(t.Context())
@@ -89,7 +89,7 @@ func drawTemplate(t *rapid.T, depth int) string {
 	}
 	pipeline := func() string {
 		return pick(`$.Values.list`, `$.Values.absent`, `$.Values.null`, `($.Values.absent).deeper`, `$.Capabilities.KubeVersion`,
-			`2`, `'}'`,
+			`2`, `'}'`, `include "d" $ | sha256sum`,
 			`"a | b ) }} \" tpl"`, "`{{ \"\n`", `(dict "a" (list 1 2)).a`, `printf "%v-%v" nil ($.Values.list|len)`, `.`, `include "d" $`,
 			`tpl $.Values.text $`, `$ | tpl (print "{{ 1 }} " "{{- 2 }}")`, `and $.Values.absent (fail "x")`, `toYaml ($.Values).list`,
 			`quote $.Values.absent $.Values.null`, `$.Capabilities.APIVersions.Has "v1"`, `until 2`, `join "," (list 1.5 "b")`,
@@ -132,6 +132,7 @@ func TestMeteringChangesNoOutput(t *testing.T) {
 				m := &meter{ctx: t.Context(), inspected: inspected, asks: func(string) {}}
 				m.attach(c, &meteredTemplates{})
 				m.addFuncs(funcs)
+				(&hashing{}).addFuncs(funcs)
 			}
 			values := map[string]any{"list": []any{1.0, nil, "a"}, "null": nil, "text": ` {{- range 2 }} {{ $.Values.absent }}x{{ end -}} `}
 			return engine.Engine{CustomTemplateFuncs: funcs}.RenderWithContext(t.Context(), c,

@@ -54,7 +54,15 @@ type release struct {
 func (r release) run(ctx context.Context, w *drawer, l *lookups) ([]compile.ChartObject, error) {
 	ctx, cancel := context.WithTimeout(ctx, renderTimeout)
 	defer cancel()
+	given := maps.Clone(w.given)
+	w.hashing.allowed = r.sight.cluster == nil && w.varies == nil
 	objects, err := r.runMetered(ctx, w, l, true)
+	if ctx.Err() == nil && (w.hashing.escaped || w.hashing.drawn && err != nil) {
+		clear(w.given)
+		maps.Copy(w.given, given)
+		w.hashing = hashing{}
+		objects, err = r.runMetered(ctx, w, l, true)
+	}
 	_, inTemplate := errors.AsType[templateError](err)
 	switch {
 	case !inTemplate:
@@ -127,7 +135,12 @@ func (r release) execute(ctx context.Context, m *meter, w *drawer, l *lookups, r
 	}
 	// Templates may change their values, and an error must not show what they were.
 	values := stringsIn(input["Values"])
-	texts, err := engine.Engine{CustomTemplateFuncs: all}.RenderWithContext(ctx, loaded, input)
+	var texts map[string]string
+	if rewrite {
+		texts, err = r.memory.parsed.render(ctx, loaded, input, all)
+	} else {
+		texts, err = engine.Engine{CustomTemplateFuncs: all}.RenderWithContext(ctx, loaded, input)
+	}
 	if err != nil {
 		mistake := templateMistake(err)
 		for _, d := range w.used {
