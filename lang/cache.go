@@ -62,6 +62,19 @@ func (m *memory) forget(key string) {
 	delete(m.entries, key)
 }
 
+// recall returns the last value for a key, whatever it was made from.
+func recall[T any](m *memory, key string) (value T, found bool) {
+	if m == nil {
+		return value, false
+	}
+	m.lock.Lock()
+	defer m.lock.Unlock()
+	if e := m.entries[key]; e != nil {
+		return e.value.(T), true
+	}
+	return value, false
+}
+
 // remember returns what create gave for a key, if that was made from the same comparable values.
 func remember[T any](m *memory, key string, from []any, create func() T) T {
 	if m == nil {

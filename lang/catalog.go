@@ -154,7 +154,7 @@ func folder[T any](
 			}
 			from := []any{t.options.Plain}
 			for _, f := range slices.Concat(files, imported.files) {
-				from = append(from, f.cue, f.hcl)
+				from = append(from, f.identity())
 			}
 			inCUE, inHCL, _ := languages(files)
 			env := imported.env()

@@ -163,9 +163,7 @@ func (t *Tree) checkTeams() {
 		for _, l := range t.layers {
 			// Such a file was read before the team was known. It is dropped, but what it has included cannot be.
 			inside := func(f *file) bool { return layout.Within(team.dir, f.path) }
-			lists := func(f *file) bool {
-				return inside(f) && (f.cue != nil && f.cue.Sets("cluster") || f.hcl != nil && f.hcl.Sets("cluster"))
-			}
+			lists := func(f *file) bool { return inside(f) && f.sets("cluster") }
 			if layout.Within(dir, layout.ResolveLinks(l.dir)) || slices.ContainsFunc(l.files, lists) {
 				refuse(team.At, diag.Range{}, apart, "%s is confined, and also read as a part of the platform", team.Path)
 			}

@@ -36,7 +36,8 @@ func (im *importer) follow(files []*file, chain []string) {
 		if f.cue == nil {
 			continue
 		}
-		imports := f.cue.Imports()
+		// A file that has imports is never in pieces.
+		imports := f.cue[0].Imports()
 		for _, name := range ir.Keys(imports) {
 			if slices.Contains(chain, name) {
 				im.problems = append(im.problems, diag.Errorf(diag.Cycle, imports[name], "the package %s imports itself", name).
@@ -80,8 +81,8 @@ func (im *importer) read(from *file, name string, at diag.Range) (found []*file)
 			}
 			f := im.tree.parse(e.Path, cue.Imported)
 			im.problems = append(im.problems, f.problems...)
-			if f.cue != nil && f.cue.Package() == qualifier {
-				found, im.packages[name] = append(found, f), append(im.packages[name], f.cue)
+			if f.cue != nil && f.cue[0].Package() == qualifier {
+				found, im.packages[name] = append(found, f), append(im.packages[name], f.cue...)
 			}
 		}
 	}
@@ -99,7 +100,7 @@ func (t *Tree) cueModule(dir string) (root, module string) {
 	for ; t.Files.Confine(dir) == nil && t.Files.SourceRoot(dir) == source && dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
 		if manifest := filepath.Join(dir, "cue.mod", "module.cue"); t.Files.exists(manifest) {
 			if f := t.parse(manifest, cue.Imported); f.cue != nil {
-				module, _, _ = strings.Cut(f.cue.Literal("module"), "@")
+				module, _, _ = strings.Cut(f.cue[0].Literal("module"), "@")
 			}
 			return dir, module
 		}

@@ -11,6 +11,7 @@ import (
 	"podc.dev/podc/internal/base/layout"
 	"podc.dev/podc/internal/model/ir"
 	"podc.dev/podc/lang/internal/cue"
+	"podc.dev/podc/lang/internal/hcl"
 )
 
 // layer is the tree itself or one that it includes.
@@ -88,9 +89,9 @@ func (t *Tree) eachListed(f *file, field string, read func(ir.Form, *ir.Node)) {
 	var list *ir.Node
 	var problems diag.List
 	if f.cue != nil {
-		list, problems = f.cue.Listed(field)
+		list, problems = cue.Listed(f.cue, field)
 	} else if f.hcl != nil {
-		list, problems = f.hcl.Listed(field)
+		list, problems = hcl.Listed(f.hcl, field)
 	}
 	var found []Problem
 	for i, item := range ir.NewForm(list.Data(), &found, "cluster", field).Items() {
@@ -154,9 +155,7 @@ func (t *Tree) reportSkipped() {
 
 // setsSection tells a cluster file from another program's.
 func (f *file) setsSection() bool {
-	return slices.ContainsFunc(sectionNames(), func(name string) bool {
-		return f.cue != nil && f.cue.Sets(name) || f.hcl != nil && f.hcl.Sets(name)
-	})
+	return slices.ContainsFunc(sectionNames(), f.sets)
 }
 
 func (t *Tree) unreadableFolder(dir string, err error) diag.Diagnostic {

@@ -23,6 +23,8 @@ type Options struct {
 	Cache *Cache
 	// Plain turns off every shortcut of evaluation. The result is the same.
 	Plain bool
+	// whole turns off the one of pieces.go, for a test to compare with.
+	whole bool
 	// Probe, when set, holds values that the tree sees in place of placeholders.
 	Probe Probe
 	// LeftOut holds the teams that are not to be read, each by its Path or by the name of one of its files.

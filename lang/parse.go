@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io/fs"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"podc.dev/podc/diag"
@@ -19,12 +20,32 @@ import (
 
 // file is a parsed file. It has one of its two languages, or else problems.
 type file struct {
-	path     string
-	cue      *cue.File
-	hcl      *hcl.File
+	path string
+	// It is one file of its language, or one for each of its pieces.
+	cue      []*cue.File
+	hcl      []*hcl.File
 	problems diag.List
 	// inputs is what it reads of other files, if anything.
 	inputs *inputs
+	// pieces are for the file's next version, whether or not this one is made of them.
+	pieces []*piece
+}
+
+// identity is the same for two files of a module or a contract, which are never in pieces, if they are one parse or both fail.
+func (f *file) identity() any {
+	switch {
+	case f.cue != nil:
+		return f.cue[0]
+	case f.hcl != nil:
+		return f.hcl[0]
+	}
+	return nil
+}
+
+// sets reports whether the file spells out a top-level field.
+func (f *file) sets(name string) bool {
+	return slices.ContainsFunc(f.cue, func(f *cue.File) bool { return f.Sets(name) }) ||
+		slices.ContainsFunc(f.hcl, func(f *hcl.File) bool { return f.Sets(name) })
 }
 
 func (t *Tree) parseAll(paths []string, role cue.Role) ([]*file, error) {
@@ -49,9 +70,13 @@ func (t *Tree) parse(path string, role cue.Role) *file {
 		from = []any{string(content)}
 	}
 	key, fresh := fmt.Sprint("file ", role, name), false
+	var earlier []*piece
+	if last, ok := recall[*file](t.memory, key); ok {
+		earlier = last.pieces
+	}
 	create := func() *file {
 		fresh = true
-		return t.parseAnew(path, content, role)
+		return t.parseAnew(path, content, role, earlier)
 	}
 	f := remember(t.memory, key, from, create)
 	if f.path != path && f.inputs.none() {
@@ -65,24 +90,31 @@ func (t *Tree) parse(path string, role cue.Role) *file {
 	return f
 }
 
-func (t *Tree) parseAnew(path string, content []byte, role cue.Role) *file {
+func (t *Tree) parseAnew(path string, content []byte, role cue.Role, earlier []*piece) *file {
 	name := t.Files.Name(path)
 	source, problems := decode(name, content)
 	f := &file{path: path, problems: problems, inputs: &inputs{from: path, files: t.Files}}
 	switch {
 	case problems != nil:
+	case role == cue.InCluster && !t.options.Plain && !t.options.whole && f.parseInPieces(name, source, earlier):
 	case layout.IsHCL(path):
-		f.hcl, f.problems = hcl.Parse(name, source, f.inputs.text)
-	default:
-		f.cue, f.problems = cue.Parse(name, source, role)
-		if f.cue != nil {
-			f.problems = f.cue.Embed(f.inputs.embedded)
+		var whole *hcl.File
+		if whole, f.problems = hcl.Parse(name, source, f.inputs.text); whole != nil {
+			f.hcl = []*hcl.File{whole}
 		}
-		if f.problems != nil {
-			f.cue = nil
+	default:
+		var whole *cue.File
+		if whole, f.problems = cue.Parse(name, source, role); whole != nil {
+			f.problems = whole.Embed(f.inputs.embedded)
+		}
+		if f.problems == nil {
+			f.cue = []*cue.File{whole}
 		}
 	}
-	if f.hcl == nil || !f.hcl.ComputesPaths() {
+	if t.memory == nil {
+		f.pieces = nil
+	}
+	if !slices.ContainsFunc(f.hcl, (*hcl.File).ComputesPaths) {
 		f.inputs.files = nil
 	} else if role != cue.InCluster {
 		// The path may come from an instance, which must not get to read all that the module may.
@@ -141,13 +173,7 @@ func unreadable(at diag.Range, what string, err error) diag.Diagnostic {
 // languages sorts files by language, and gathers the problems of those that do not parse.
 func languages(files []*file) (inCUE []*cue.File, inHCL []*hcl.File, problems diag.List) {
 	for _, f := range files {
-		switch {
-		case f.cue != nil:
-			inCUE = append(inCUE, f.cue)
-		case f.hcl != nil:
-			inHCL = append(inHCL, f.hcl)
-		}
-		problems = append(problems, f.problems...)
+		inCUE, inHCL, problems = append(inCUE, f.cue...), append(inHCL, f.hcl...), append(problems, f.problems...)
 	}
 	return inCUE, inHCL, problems
 }

@@ -21,7 +21,7 @@ func (t *Tree) findSeveral() (dirs []string, mistake diag.List) {
 	}
 	root := t.layers[len(t.layers)-1]
 	for _, f := range root.files {
-		if f.cue != nil && f.cue.Sets("cluster") || f.hcl != nil && f.hcl.Sets("cluster") {
+		if f.sets("cluster") {
 			dirs = append(dirs, filepath.Dir(f.path))
 		}
 	}

@@ -60,8 +60,8 @@ func (f *File) hasHelpers() bool {
 func (c *Cluster) recipe(holders []*File, unused func(*File, []string) bool) recipe {
 	r := recipe{inputs: []string{"vars", "cluster", "apps", "impl"}, unused: unused, skipLoops: true}
 	var extra strings.Builder
-	for _, f := range c.files {
-		named := slices.ContainsFunc(f.tree.Decls, func(decl ast.Decl) bool {
+	needed := func(f *File) bool {
+		return f.hasHelpers() || slices.Contains(holders, f) || slices.ContainsFunc(f.tree.Decls, func(decl ast.Decl) bool {
 			field, ok := decl.(*ast.Field)
 			if !ok {
 				return false
@@ -69,9 +69,8 @@ func (c *Cluster) recipe(holders []*File, unused func(*File, []string) bool) rec
 			name, _ := labelOf(field.Label)
 			return name != "apps" && c.named(name)
 		})
-		if !named && !f.hasHelpers() && !slices.Contains(holders, f) {
-			continue
-		}
+	}
+	for _, f := range withOtherPieces(c.files, needed) {
 		r.files = append(r.files, f)
 		for _, read := range f.uses {
 			if reference, ok := ir.ReferenceOf(read.Read); ok {

@@ -65,10 +65,15 @@ func (f *File) firstTooDeep() (offset int, found bool) {
 
 // Costliest guesses where evaluation runs away: at the deepest nest of loops, or else in the file that refers to fields most often.
 func (c *Cluster) Costliest() (at diag.Range, found bool) {
-	most := 0
+	most, locals, loops := 0, map[string]int{}, map[string]*File{}
 	for _, f := range c.files {
-		if cost := 100*f.loopDepth + len(f.locals); cost > most && f.deepestLoop != nil {
-			at, most = f.at(f.deepestLoop), cost
+		// The pieces of a file count together.
+		if locals[f.name] += len(f.locals); loops[f.name] == nil || f.loopDepth > loops[f.name].loopDepth {
+			loops[f.name] = f
+		}
+		deepest := loops[f.name]
+		if cost := 100*deepest.loopDepth + locals[f.name]; cost > most && deepest.deepestLoop != nil {
+			at, most = deepest.at(deepest.deepestLoop), cost
 		} else if cost > most {
 			at, most = f.at(f.locals[len(f.locals)-1]), cost
 		}

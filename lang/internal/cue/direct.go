@@ -242,14 +242,20 @@ func (u *unit) directText(f *File, text *ast.Interpolation) (any, bool) {
 	}), true
 }
 
-// Listed returns cluster.include or cluster.varFiles, which must be a literal.
-func (f *File) Listed(field string) (*ir.Node, diag.List) {
-	include := f.outlineAt("cluster").exact("cluster", field)
-	if include == nil {
+// Listed returns cluster.include or cluster.varFiles, which must be a literal, from the pieces of one file.
+func Listed(pieces []*File, field string) (*ir.Node, diag.List) {
+	var outlines []*outline
+	for _, f := range pieces {
+		if o := f.outline().exact("cluster", field); o != nil {
+			outlines = append(outlines, o)
+		}
+	}
+	if outlines == nil {
 		return nil, nil
 	}
+	include := merged(outlines)
 	value, ok := (&unit{}).direct(include)
-	if _, reads := value.(reader); !ok || reads || f.conditional(include.sites[0].label) {
+	if _, reads := value.(reader); !ok || reads || include.sites[0].file.conditional(include.sites[0].label) {
 		return nil, diag.List{ir.ComputedList(field, include.site().place().Value)}
 	}
 	return nodeOf(value, nil, func(path ...string) (ir.Place, int) {
@@ -290,5 +296,5 @@ func nodeOf(value any, path []string, locate func(path ...string) (ir.Place, int
 
 // Literal returns the text of a top-level field that needs no evaluation.
 func (f *File) Literal(name string) string {
-	return (&unit{outline: outlineOf([]*File{f})}).literal(name)
+	return (&unit{outline: f.outline()}).literal(name)
 }

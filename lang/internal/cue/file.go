@@ -51,6 +51,8 @@ func (r Role) predeclared() []string {
 type File struct {
 	*syntax
 	name string
+	// id is the name that the parser is given, which tells the pieces of one file apart.
+	id   string
 	text []byte
 	// source is what is parsed: the text, with spaces for any braces around the whole of it.
 	source []byte
@@ -62,24 +64,29 @@ type File struct {
 	// embeds and embedded hold each @embed and its value, by its offset.
 	embeds   map[int]Embed
 	embedded map[int]any
+	// loose is set for a piece, by looseNames.
+	loose []string
 }
 
 // Parse gives at most one diagnostic, because a parser's later complaints
 // mostly follow from its first.
 func Parse(name string, text []byte, role Role) (*File, diag.List) {
-	f := &File{name: name, text: text, role: role, lines: ir.NewLines(text)}
+	return parse(&File{name: name, id: name, text: text, role: role, lines: ir.NewLines(text)})
+}
+
+func parse(f *File) (*File, diag.List) {
 	if offset, found := f.firstTooDeep(); found {
 		return nil, diag.List{ir.TooDeep(f.rangeFrom(offset))}
 	}
-	parsed, err := parser.ParseFile(name, text)
+	parsed, err := parser.ParseFile(f.id, f.text)
 	if err != nil {
 		return nil, diag.List{f.syntaxError(errors.Errors(err)[0])}
 	}
-	f.source = text
+	f.source = f.text
 	if body := wrapping(parsed); body != nil {
-		f.source = slices.Clone(text)
+		f.source = slices.Clone(f.text)
 		f.source[body.Lbrace.Offset()], f.source[body.Rbrace.Offset()] = ' ', ' '
-		parsed, err = parser.ParseFile(name, f.source)
+		parsed, err = parser.ParseFile(f.id, f.source)
 		if err != nil {
 			return nil, diag.List{f.syntaxError(errors.Errors(err)[0])}
 		}
@@ -91,9 +98,18 @@ func Parse(name string, text []byte, role Role) (*File, diag.List) {
 	if f.tooDeep != nil {
 		return nil, diag.List{f.tooDeepAt(f.tooDeep)}
 	}
+	f.index()
+	return f, nil
+}
+
+// index prepares what is looked up in the syntax.
+func (f *File) index() {
 	f.outline = sync.OnceValue(func() *outline { return outlineOf([]*File{f}) })
 	f.fieldsAt = sync.OnceValue(f.indexFields)
-	return f, nil
+	if f.role == InCluster {
+		// It is sure to be needed, and files are parsed in parallel.
+		f.outline()
+	}
 }
 
 // wrapping returns the struct that a file is wrapped in, as a JSON file is, or nil.
@@ -114,7 +130,7 @@ func wrapping(tree *ast.File) *ast.StructLit {
 func (f *File) Name() string { return f.name }
 
 // Sets reports whether the file spells out a top-level field.
-func (f *File) Sets(name string) bool { return f.outlineAt(name).fields[name] != nil }
+func (f *File) Sets(name string) bool { return f.outline().fields[name] != nil }
 
 // Package returns the name in the package clause, if there is one.
 func (f *File) Package() string { return f.tree.PackageName() }

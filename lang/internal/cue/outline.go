@@ -1,7 +1,6 @@
 package cue
 
 import (
-	"slices"
 	"strconv"
 	"sync/atomic"
 
@@ -48,20 +47,6 @@ func outlineOf(files []*File) *outline {
 	for _, f := range files {
 		root.addDecls(f, f.tree.Decls)
 	}
-	return root
-}
-
-// outlineAt outlines a file without the top-level fields that have other names.
-func (f *File) outlineAt(name string) *outline {
-	root := &outline{}
-	root.addDecls(f, slices.DeleteFunc(slices.Clone(f.tree.Decls), func(decl ast.Decl) bool {
-		field, isField := decl.(*ast.Field)
-		if !isField {
-			return false
-		}
-		other, static := labelOf(field.Label)
-		return static && other != name
-	}))
 	return root
 }
 

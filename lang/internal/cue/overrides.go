@@ -224,7 +224,7 @@ func (v *Value) block(scope ir.Scope) ir.Block {
 func (c *Cluster) Declarers(address object.Instance) (places []diag.Range) {
 	add := func(o *outline) {
 		for i := 0; o != nil && i < len(o.sites); i++ {
-			if i == 0 || o.sites[i].file != o.sites[i-1].file {
+			if i == 0 || o.sites[i].file.name != o.sites[i-1].file.name {
 				places = append(places, diag.Range{File: o.sites[i].file.name})
 			}
 		}

@@ -119,7 +119,7 @@ func (u *unit) instance(trees []*ast.File, imported map[string]*build.Instance) 
 
 // reparse cannot fail, since the same text has parsed before.
 func (f *File) reparse() *ast.File {
-	tree, _ := parser.ParseFile(f.name, f.source)
+	tree, _ := parser.ParseFile(f.id, f.source)
 	return f.withEmbedded(tree)
 }
 
@@ -245,7 +245,7 @@ func (u *unit) fileOf(pos token.Pos) *File {
 	if name == "" {
 		return nil
 	}
-	has := func(f *File) bool { return f.name == name }
+	has := func(f *File) bool { return f.id == name }
 	if i := slices.IndexFunc(u.files, has); i >= 0 {
 		return u.files[i]
 	}

@@ -85,7 +85,7 @@ func (t translator) term(syntax hclsyntax.Expression, key diag.Range) term {
 	if read, ok := rewritten.(*read); ok {
 		return copied{placed{place}, read}
 	}
-	return computed{placed{place}, rewritten}
+	return computed{placed{place}, rewritten, t.moved}
 }
 
 type constant struct{ node *ir.Node }
@@ -201,6 +201,7 @@ func (c copied) eval(r *run, _ []string) *ir.Node {
 type computed struct {
 	placed
 	expression hclsyntax.Expression
+	moved      int
 }
 
 func (c computed) eval(r *run, _ []string) *ir.Node {
@@ -210,7 +211,7 @@ func (c computed) eval(r *run, _ []string) *ir.Node {
 
 	result, problems := c.expression.Value(r.context())
 	if problems.HasErrors() {
-		r.report(explain(problems, c.place.Value))
+		r.report(explain(problems, c.place.Value, c.moved))
 		return &ir.Node{Place: c.place, Leaf: ir.Pending{}}
 	}
 	value, err := fromCty(result, r.waits.on)

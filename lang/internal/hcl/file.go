@@ -39,14 +39,22 @@ type File struct {
 // It returns either a file or one diagnostic.
 func Parse(name string, text []byte, read Reader) (*File, diag.List) {
 	s := newSource(name, text)
-	s.nearby = &nearby{read: read}
 	body, problems := s.parse()
 	if problems != nil {
 		return nil, problems
 	}
+	return s.file(body, read), nil
+}
+
+func (s *source) file(body *hclsyntax.Body, read Reader) *File {
+	s.nearby = &nearby{read: read}
 	top := &field{}
 	s.fill(top, body, false)
-	return &File{start: s.between(0, 0), fields: top.body, computesPaths: s.nearby.computes}, nil
+	f := &File{start: s.between(0, 0), fields: top.body, computesPaths: s.nearby.computes}
+	if !s.nearby.called {
+		s.nearby = nil
+	}
+	return f
 }
 
 // Format returns text, which is as Parse takes it, in HCL's canonical layout.
@@ -67,7 +75,7 @@ func (s *source) parse() (*hclsyntax.Body, diag.List) {
 	if problems := s.checkDepth(); problems != nil {
 		return nil, problems
 	}
-	file, problems := hclsyntax.ParseConfig(s.text, s.name, hcl.InitialPos)
+	file, problems := hclsyntax.ParseConfig(s.text, s.name, hcl.Pos{Line: s.lines.Position(0).Line, Column: 1})
 	if problems.HasErrors() {
 		return nil, diag.List{s.syntaxError(problems)}
 	}
@@ -80,10 +88,17 @@ func (f *File) Sets(name string) bool {
 	return named != nil
 }
 
-// Listed returns cluster.include or cluster.varFiles, or nil. It must be written out, since it
-// decides which files there are to evaluate.
-func (f *File) Listed(name string) (*ir.Node, diag.List) {
-	blocks, _ := partition(f.fields, "cluster")
+// Listed returns cluster.include or cluster.varFiles from the pieces of one file, or nil. It must
+// be written out, since it decides which files there are to evaluate.
+func Listed(pieces []*File, name string) (*ir.Node, diag.List) {
+	var blocks []*field
+	for _, f := range pieces {
+		for _, top := range f.fields {
+			if top.names[0].text == "cluster" {
+				blocks = append(blocks, top)
+			}
+		}
+	}
 	fields, conditional := inside(blocks)
 	includes, _ := partition(fields, name)
 	var computed []diag.Range

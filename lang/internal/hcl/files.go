@@ -21,8 +21,8 @@ type Reader func(path string, at diag.Range) (name, text string, problems diag.L
 // nearby is how an HCL file, and the templates that it fills, read other files.
 type nearby struct {
 	read Reader
-	// computes says that a path shows only on evaluation. It is final once the HCL file is parsed.
-	computes bool
+	// called says that there is a call, and computes that a path shows only on evaluation. They are final once the HCL file is parsed.
+	called, computes bool
 	// templates holds a func() *templateFile for each path.
 	templates sync.Map
 }
@@ -50,6 +50,9 @@ func (t translator) fileCall(e *hclsyntax.FunctionCallExpr) hclsyntax.Expression
 	case t.folder != "" && e.Name == "templatefile":
 		return t.refuse(e, diag.Errorf(diag.Unsupported, t.at(e.NameRange), "a template cannot call templatefile").
 			WithHelp("fill the inner template first, and pass the result as a variable"))
+	}
+	if !t.nearby.called {
+		t.nearby.called = true
 	}
 	copied := *e
 	copied.Args = t.rewriteAll(e.Args)
@@ -181,7 +184,7 @@ func (c fileCall) fill(ctx *hcl.EvalContext, t *templateFile) (cty.Value, hcl.Di
 	}
 	value, problems := t.expression.Value(inner)
 	if problems.HasErrors() {
-		return fail(explain(problems, t.between(0, 0)))
+		return fail(explain(problems, t.between(0, 0), 0))
 	}
 	return value, nil
 }

@@ -21,14 +21,15 @@ func carry(d diag.Diagnostic) hcl.Diagnostics {
 	return hcl.Diagnostics{{Severity: hcl.DiagError, Summary: d.Message, Detail: d.Message, Extra: d}}
 }
 
-// explain restates the first of HCL's complaints about the expression at `at`.
-func explain(problems hcl.Diagnostics, at diag.Range) diag.Diagnostic {
+// explain restates the first of HCL's complaints about the expression at `at`, which has moved some lines since it was parsed.
+func explain(problems hcl.Diagnostics, at diag.Range, moved int) diag.Diagnostic {
 	first := problems[0]
 	if own, ok := first.Extra.(diag.Diagnostic); ok {
 		return own
 	}
-	if s := first.Subject; s != nil {
-		at.Start, at.End = diag.Position{Line: s.Start.Line, Column: s.Start.Column}, diag.Position{Line: s.End.Line, Column: s.End.Column}
+	if subject := first.Subject; subject != nil {
+		at.Start = diag.Position{Line: subject.Start.Line + moved, Column: subject.Start.Column}
+		at.End = diag.Position{Line: subject.End.Line + moved, Column: subject.End.Column}
 	}
 	call, inCall := hcl.DiagnosticExtra[hclsyntax.FunctionCallDiagExtra](first)
 	if inCall && errors.Is(call.FunctionCallError(), errTooMuchWork) {

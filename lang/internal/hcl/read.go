@@ -33,6 +33,8 @@ type step struct {
 	name string
 	key  hclsyntax.Expression
 	at   diag.Range
+	// moved is that of the key's source.
+	moved int
 }
 
 func (t translator) read(e *hclsyntax.ScopeTraversalExpr) *read {
@@ -135,7 +137,7 @@ func (r *run) key(s step, ctx *hcl.EvalContext) (any, *diag.Diagnostic) {
 	}
 	result, problems := s.key.Value(ctx)
 	if problems.HasErrors() {
-		return ir.Pending{}, new(explain(problems, s.at))
+		return ir.Pending{}, new(explain(problems, s.at, s.moved))
 	}
 	key, err := fromCty(result, r.waits.on)
 	if err != nil {

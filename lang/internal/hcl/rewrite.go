@@ -40,7 +40,7 @@ func (t translator) rewrite(syntax hclsyntax.Expression) hclsyntax.Expression {
 		c := *e
 		c.Collection, c.Key = t.rewrite(e.Collection), t.rewrite(e.Key)
 		if read, ok := c.Collection.(*read); ok {
-			return t.follow(read, e, step{key: c.Key, at: t.at(e.Key.Range())})
+			return t.follow(read, e, step{key: c.Key, at: t.at(e.Key.Range()), moved: t.moved})
 		}
 		return &c
 	case *hclsyntax.SplatExpr:

@@ -16,7 +16,10 @@ type source struct {
 	name  string
 	text  []byte
 	lines ir.Lines
+	// moved is how many lines further down the text is than when it was parsed.
+	moved int
 
+	// nearby is nil once a file is known to read no other.
 	nearby *nearby
 	// folder is set for a template. It leads there from the HCL file.
 	folder string
