@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 
 	"podc.dev/podc/compile"
@@ -34,12 +35,14 @@ func neighbours() map[string][]string {
 	const issued = `apiVersion: "cert-manager.io/v1", kind: "Certificate", spec: secretName: "login"`
 	return map[string][]string{
 		"web.cue": {`apps: workload: web: {
-			image: "web:1", replicas: 2, ports: {http: 80, other: 81}, files: "/etc/a": "notes.txt"
+			image: "web:1", user: 1000, replicas: 2, ports: {http: 80, other: 81}, files: "/etc/a": "notes.txt"
 			mounts: "/data": persistentVolumeClaim: claimName: "disk"
+			env: DB_HOST: "db"
 			env: A: valueFrom: configMapKeyRef: {name: "config", key: "a"}
 			env: B: valueFrom: secretKeyRef: {name: "login", key: "a"}
 		}`, `apps: workload: web: {image: "web:1", ports: other: 81}`, `apps: workload: web: {image: "web:\(vars.tag)", imagee: 1}`, ""},
-		"claim.cue":  {claim("ReadWriteMany"), claim("ReadWriteOnce"), claim("ReadWriteOncePod"), ""},
+		"claim.cue": {claim("ReadWriteMany"), strings.Replace(claim("ReadWriteMany"), "1Gi", "1Ti", 1),
+			claim("ReadWriteOnce"), claim("ReadWriteOncePod"), ""},
 		"config.cue": {config("config", "a"), config("config", "b"), config("confik", "a"), ""},
 		"secret.cue": {secret("a"), secret("b"), ""},
 		"issued.cue": {"", beside("issued", issued)},
@@ -50,6 +53,10 @@ func neighbours() map[string][]string {
 		"waits.cue": {"",
 			beside("waits", `apiVersion: "v1", kind: "ConfigMap", metadata: annotations: "podc.dev/depends-on": "ConfigMap/config"`),
 			beside("waits", `apiVersion: "v1", kind: "ConfigMap", metadata: annotations: "podc.dev/wave": "70"`)},
+		"service.cue": {"", beside("db", `apiVersion: "v1", kind: "Service", spec: ports: [{port: 1}]`),
+			beside("db", `apiVersion: "v1", kind: "Service", spec: {clusterIP: "None", ports: [{port: 1}]}`)},
+		"spaces.cue": {"", `cluster: namespaces: web: labels: a: "b"`, `cluster: namespaces: web: annotations: a: "b"`,
+			`apps: keep: disk: labels: a: "b"`, `apps: workload: web: dependsOn: [apps.workload.reader]`},
 		"gates.cue": {"", `gates: g: {match: kind: "Deployment", require: "true"}`, `gates: g: {match: kind: "Deployment", require: "false"}`,
 			`gates: g: {match: kind: "Job", require: "false"}`},
 		"vars.cue":    {`vars: tag: "1"`, `vars: tag: "2"`, `vars: tag: "a b"`},

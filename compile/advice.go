@@ -47,15 +47,15 @@ type optionText struct {
 // runtimeWarnings is workload.Advise, but for options that the last run has passed.
 func (c *compiler) runtimeWarnings(a *app, need *bind.Need) []shape.Problem {
 	isFile := func(t optionText) bool {
-		if filepath.IsAbs(t.text) {
+		if filepath.IsAbs(t.text) || !c.mayExist()(t.text) {
 			return false
 		}
 		file := a.Path(t.text, slices.Concat(need.Path, t.option)...).Abs
 		info, err := os.Stat(file)
 		return err == nil && !info.IsDir() && c.files.Confine(file) == nil
 	}
-	if c.last != nil && c.last.byAddress[a.Instance.Instance] != nil {
-		for _, old := range c.last.byAddress[a.Instance.Instance].advised {
+	if a.last != nil {
+		for _, old := range a.last.advised {
 			if ir.Equal(old.options, need.Options) && !slices.ContainsFunc(old.texts, isFile) {
 				a.advised = append(a.advised, advice{need.Options, old.texts})
 				return nil

@@ -42,7 +42,7 @@ func (c *compiler) assemble() error {
 	if c.bound.Diagnostics.HasErrors() && !c.isolated {
 		return nil
 	}
-	cycles, err := order.Sort(set)
+	cycles, err := c.sort()
 	if errors.Is(err, order.ErrTooManyEdges) {
 		d := diag.Errorf(diag.Limit, c.locate("cluster"), "the objects wait for each other in more than %d ways", order.MaxEdges).
 			WithHelp("dependsOn makes every object of one instance wait for every object of another: split the largest ones")

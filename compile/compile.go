@@ -76,6 +76,7 @@ func compileBound(ctx context.Context, options Options, bound *bind.Result) (*co
 		set:         &object.Set{Cluster: bound.Cluster, Policy: bound.Policy},
 	}
 	c.set.Cluster.Kubernetes = cmp.Or(c.set.Cluster.Kubernetes, schema.KubernetesVersion)
+	c.mayExist = sync.OnceValue(c.files.Beside)
 	for _, instance := range bound.Instances {
 		c.apps = append(c.apps, &app{Instance: instance})
 	}
@@ -106,6 +107,8 @@ type compiler struct {
 	apps        []*app
 	set         *object.Set
 
+	// mayExist gives what Files.Beside does.
+	mayExist func() func(relative string) bool
 	// count is the number of objects gathered so far.
 	count atomic.Int64
 	// exclusive holds the claims that one node at a time can mount.
@@ -136,11 +139,12 @@ type compiler struct {
 }
 
 func (c *compiler) run(ctx context.Context) error {
-	each := func(step func(*app)) func() error {
+	// Steps that share a turn read nothing that any of them writes to another app.
+	each := func(steps ...func(*app)) func() error {
 		return func() error {
 			return parallel.Compute(c.apps, func(a *app) error {
-				if ctx.Err() == nil {
-					step(a)
+				for i := 0; i < len(steps) && ctx.Err() == nil; i++ {
+					steps[i](a)
 				}
 				return nil
 			})
@@ -162,8 +166,7 @@ func (c *compiler) run(ctx context.Context) error {
 		func() error { return c.renderCharts(ctx) },
 		once(c.addCRDs),
 		once(c.compareBeforePlacing),
-		each(c.place),
-		once(c.findExclusiveClaims),
+		each(c.findLastApp, c.place, (*app).listNeighbours),
 		once(c.findNeighbours),
 		each(c.expandRuntimes),
 		each(c.addBackups),
@@ -183,10 +186,7 @@ func (c *compiler) run(ctx context.Context) error {
 		once(c.prepareLinter),
 		each(c.compareObjects),
 		once(c.dropVerdicts),
-		each(c.check),
-		each(c.checkHooks),
-		each(c.checkBackupPassword),
-		each(c.advise),
+		each(c.check, c.checkHooks, c.checkBackupPassword, c.advise),
 		once(c.checkUnknownKinds),
 		once(c.warnOfUnusedNamespaces),
 		c.assemble,

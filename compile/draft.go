@@ -33,6 +33,11 @@ type app struct {
 	encrypted map[string]bool
 	// mounted names the files that its containers mount.
 	mounted []string
+	// neighbours are what it brings for any pod to meet.
+	neighbours []neighbour
+	// last is the same instance in the last run, and earlier is too if finishing would do the same to the objects of both.
+	// They are nil once this run is kept.
+	last, earlier *app
 	// alike says that its objects are those of the last run. Its check has looked some up, and if wide has read others too.
 	alike, wide bool
 	looked      []object.Ref

@@ -42,6 +42,9 @@ func (c *compiler) finish(a *app) {
 
 // markOwned adds the label and the annotation that say whose objects these are.
 func (c *compiler) markOwned(a *app, drafts ...*draft) {
+	if !slices.ContainsFunc(drafts, func(d *draft) bool { return !d.finished }) {
+		return
+	}
 	marks := map[string]map[string]any{
 		"labels": {object.LabelCluster: c.set.Cluster.Name}, "annotations": {object.AnnotationApp: a.Instance.Instance.String()},
 	}

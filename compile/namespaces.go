@@ -16,18 +16,21 @@ import (
 // addNamespaces adds each Namespace that the tree names and an object lives in.
 // It is counted to the first instance that is at home there, or else has an object there.
 func (c *compiler) addNamespaces() {
-	named, written := map[string]bool{}, map[string]bool{}
+	named, written := make(map[string]bool, len(c.apps)), map[string]bool{}
 	for name := range c.bound.Namespaces {
 		named[name] = true
 	}
-	owners := map[string]*app{}
+	owners := make(map[string]*app, len(c.apps))
 	var used []string
 	for _, a := range c.apps {
 		named[a.Namespace] = named[a.Namespace] || a.OwnedBy == ""
-		for _, d := range a.drafts {
+		for i, d := range a.drafts {
 			name := d.Ref.Namespace
 			if d.Ref == namespace(d.Ref.Name) {
 				written[d.Ref.Name] = true
+			}
+			if i > 0 && name == a.drafts[i-1].Ref.Namespace {
+				continue
 			}
 			owner := owners[name]
 			if owner == nil {
@@ -40,13 +43,16 @@ func (c *compiler) addNamespaces() {
 	}
 	for _, name := range used {
 		if named[name] && !written[name] && c.mayCreate(name) {
-			owners[name].addNamespace(name)
+			c.addNamespace(owners[name], name)
 		}
 	}
 }
 
 // addMovedNamespaces adds each Namespace to which a patch has moved an object, unless the tree has it or a patch has deleted it.
 func (c *compiler) addMovedNamespaces() {
+	if !slices.ContainsFunc(c.apps, func(a *app) bool { return a.applied != nil }) {
+		return
+	}
 	var moved []*draft
 	present := map[object.Ref]bool{}
 	for _, a := range c.apps {
@@ -66,7 +72,7 @@ func (c *compiler) addMovedNamespaces() {
 	for _, d := range moved {
 		if name := d.Ref.Namespace; !present[namespace(name)] && c.mayCreate(name) {
 			present[namespace(name)] = true
-			added := d.app.addNamespace(name)
+			added := c.addNamespace(d.app, name)
 			c.label(added)
 			c.markOwned(d.app, added)
 		}
@@ -78,8 +84,11 @@ func (c *compiler) mayCreate(name string) bool {
 	return name != "" && name != "default" && !strings.HasPrefix(name, "kube-") && (settings.Create || !configured)
 }
 
-func (a *app) addNamespace(name string) *draft {
-	d := a.add(map[string]any{"apiVersion": "v1", "kind": "Namespace", "metadata": map[string]any{"name": name}}, object.Implied, nil)
+func (c *compiler) addNamespace(a *app, name string) *draft {
+	d := a.add(c.namespaceBefore(a, name), object.Implied, nil)
+	if d.finished = d.Body != nil; !d.finished {
+		d.Body = map[string]any{"apiVersion": "v1", "kind": "Namespace", "metadata": map[string]any{"name": name}}
+	}
 	d.Ref = namespace(name)
 	return d
 }

@@ -16,6 +16,7 @@ import (
 // expectEdges compares every edge but those to Namespaces, as "Kind/name why Kind/name [until]".
 func expectEdges(t *testing.T, set *object.Set, want string) {
 	t.Helper()
+	expectSortsAgain(t, set)
 	var got []string
 	for _, o := range set.Objects {
 		for _, e := range o.After {

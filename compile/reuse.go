@@ -14,11 +14,11 @@ import (
 	"podc.dev/podc/object"
 )
 
-// With a cache, a run takes three things from the last one, each where the
-// values that it was made from are the same: the finished body of an object that
-// a module wrote, the objects of a runtime need, and the finding that a body fits
-// its schema. Only bodies are shared, and never changed again. Drafts are new, so
-// places are those of this run, and no earlier run is kept alive.
+// With a cache, a run takes some things from the last one, each where the values
+// that it was made from are the same: the finished body of a Namespace or of an
+// object that a module wrote, the objects of a runtime need, the finding that a body
+// fits its schema, and the order. What is shared is never changed again. Drafts are
+// new, so places are those of this run, and no earlier run is kept alive.
 
 // history is the compiler's link to the runs before and after. It is empty without a cache.
 type history struct {
@@ -29,12 +29,18 @@ type history struct {
 	placedWith int
 	// placesAlike and checksAlike say that the last run had the same schemas at those steps.
 	placesAlike, checksAlike bool
-	byAddress                map[object.Instance]*app
+	// meetsAlike says that it had the same neighbours.
+	meetsAlike bool
+	byAddress  map[object.Instance]*app
+	// sorted is the last set that had an order, in this run or an earlier one.
+	sorted *order.Sorted
 }
 
 // expansion is what a runtime need gave.
 type expansion struct {
 	request *workload.Request
+	// given holds the need's options, which the request has completed.
+	given map[string]any
 	// exclusive holds the answers that it got about claims.
 	exclusive map[string]bool
 	// bodies are finished, but for those that each run finishes anew.
@@ -47,6 +53,9 @@ func (c *compiler) findLastRun(options Options) {
 		c.memory = kept.Of[atomic.Pointer[compiler]]((*kept.Store)(options.Cache), c.bound.Tree.Dirs[0])
 		c.last = c.memory.Load()
 	}
+	if c.last != nil {
+		c.sorted = c.last.sorted
+	}
 }
 
 // keep leaves this run for the next, unless it made no objects because a file is half typed, or too many.
@@ -57,7 +66,7 @@ func (c *compiler) keep() {
 	}
 	c.byAddress = make(map[object.Instance]*app, len(c.apps))
 	for _, a := range c.apps {
-		c.byAddress[a.Instance.Instance] = a
+		c.byAddress[a.Instance.Instance], a.last, a.earlier = a, nil, nil
 	}
 	c.memory.Store(c)
 }
@@ -78,17 +87,65 @@ func (c *compiler) compareBeforeChecking() {
 	c.checksAlike = c.last != nil && ir.Equal(c.last.documents, c.documents)
 }
 
-// earlier returns the app of the last run, if finishing would do the same to the objects of both.
-func (c *compiler) earlier(a *app) *app {
-	if !c.placesAlike || a.Broken {
-		return nil
+// findLastApp finds the app in the last run.
+func (c *compiler) findLastApp(a *app) {
+	if c.last == nil {
+		return
 	}
 	old := c.last.byAddress[a.Instance.Instance]
-	if old == nil || old.Broken || !slices.EqualFunc(old.Patches, a.Patches, sameKind) || old.Name != a.Name || old.Namespace != a.Namespace ||
-		!sameTeam(old.Confined, a.Confined) || !maps.Equal(old.Labels, a.Labels) || !maps.Equal(old.Annotations, a.Annotations) {
+	a.last = old
+	if c.placesAlike && old != nil && !a.Broken && !old.Broken && slices.EqualFunc(old.Patches, a.Patches, sameKind) && old.Name == a.Name &&
+		old.Namespace == a.Namespace && sameTeam(old.Confined, a.Confined) && maps.Equal(old.Labels, a.Labels) &&
+		maps.Equal(old.Annotations, a.Annotations) {
+		a.earlier = old
+	}
+}
+
+// findNeighbours is joinNeighbours, unless each app brings what it did in the last run.
+func (c *compiler) findNeighbours() {
+	c.meetsAlike = c.last != nil && slices.EqualFunc(c.last.apps, c.apps, func(old, a *app) bool {
+		return old.Namespace == a.Namespace && slices.Equal(old.neighbours, a.neighbours)
+	})
+	if c.meetsAlike {
+		c.exclusive, c.neighbours = c.last.exclusive, c.last.neighbours
+	} else {
+		c.joinNeighbours()
+	}
+}
+
+// completedBefore returns what the last run made of the options of a runtime need, if it would be the same now.
+func (c *compiler) completedBefore(a *app, need *bind.Need) (options map[string]any, found bool) {
+	if !c.meetsAlike || a.earlier == nil || a.earlier.mounted != nil {
+		return nil, false
+	}
+	for _, e := range a.earlier.expansions {
+		if e.request.Name == need.Consumer.ObjectName && ir.Equal(e.given, need.Options) {
+			return e.request.Options, true
+		}
+	}
+	return nil, false
+}
+
+// namespaceBefore returns the finished body of a Namespace that the last run added to an app, if it would be the same now.
+func (c *compiler) namespaceBefore(a *app, name string) map[string]any {
+	if a.earlier == nil || len(a.Patches) > 0 || a.Confined != nil {
 		return nil
 	}
-	return old
+	was, is := c.last.bound.Namespaces[name], c.bound.Namespaces[name]
+	i := slices.IndexFunc(a.earlier.drafts, func(d *draft) bool { return d.Source == object.Implied && d.Ref.Name == name && !d.invalid })
+	if i < 0 || !maps.Equal(was.Labels, is.Labels) || !maps.Equal(was.Annotations, is.Annotations) {
+		return nil
+	}
+	return a.earlier.drafts[i].Body
+}
+
+// sort is order.Sort for the set.
+func (c *compiler) sort() (cycles [][]order.Step, err error) {
+	if c.memory == nil {
+		return order.Sort(c.set)
+	}
+	c.sorted, cycles, err = order.SortAgain(c.set, c.sorted)
+	return cycles, err
 }
 
 // finishedAnew reports whether an object's last form depends on more than its
@@ -103,8 +160,8 @@ func sameKind(a, b bind.Patch) bool { return a.Kind == b.Kind }
 // takeBodies gives each object that a module wrote a body of its own, or the one that the last run finished.
 func (c *compiler) takeBodies(a *app) {
 	var earlier []*draft
-	if old := c.earlier(a); old != nil {
-		earlier = old.gathered
+	if a.earlier != nil {
+		earlier = a.earlier.gathered
 	}
 	for i, d := range a.drafts {
 		switch {
@@ -131,15 +188,15 @@ func (d *draft) servesFor(next *draft) bool {
 }
 
 // expand is workload.Expand. The objects are finished if they are the last run's, as far as finishedAnew allows.
-func (c *compiler) expand(a *app, request *workload.Request) (expanded *workload.Workload, refs []object.Ref, reused bool) {
+func (c *compiler) expand(a *app, need *bind.Need, request *workload.Request) (_ *workload.Workload, _ []object.Ref, reused bool) {
 	if c.memory == nil || a.Broken {
-		expanded = workload.Expand(*request)
+		expanded := workload.Expand(*request)
 		return expanded, refsOf(expanded.Objects), false
 	}
-	old, i := c.earlier(a), len(a.expansions)
+	old, i := a.earlier, len(a.expansions)
 	if old != nil && i < len(old.expansions) && old.expansions[i].servesFor(request) {
 		e := old.expansions[i]
-		a.expansions = append(a.expansions, expansion{request, e.exclusive, e.bodies, e.refs})
+		a.expansions = append(a.expansions, expansion{request, need.Options, e.exclusive, e.bodies, e.refs})
 		return &workload.Workload{Objects: a.copyUnfinished(e.bodies, e.refs)}, e.refs, true
 	}
 	noting, exclusive := *request, map[string]bool{}
@@ -147,10 +204,10 @@ func (c *compiler) expand(a *app, request *workload.Request) (expanded *workload
 		exclusive[claim] = request.Exclusive(claim)
 		return exclusive[claim]
 	}
-	expanded = workload.Expand(noting)
-	refs = refsOf(expanded.Objects)
+	expanded := workload.Expand(noting)
+	refs := refsOf(expanded.Objects)
 	if expanded.Problems == nil {
-		a.expansions = append(a.expansions, expansion{request, exclusive, a.copyUnfinished(expanded.Objects, refs), refs})
+		a.expansions = append(a.expansions, expansion{request, need.Options, exclusive, a.copyUnfinished(expanded.Objects, refs), refs})
 	}
 	return expanded, refs, false
 }

@@ -39,10 +39,7 @@ func (c *compiler) lookUp(a *app, ref object.Ref) *draft {
 
 // compareObjects takes over what the last run found of an app, if that has the same objects.
 func (c *compiler) compareObjects(a *app) {
-	if c.last == nil {
-		return
-	}
-	if old := c.last.byAddress[a.Instance.Instance]; old != nil && slices.EqualFunc(old.drafts, a.drafts, sameToCheck) {
+	if old := a.last; old != nil && slices.EqualFunc(old.drafts, a.drafts, sameToCheck) {
 		a.alike, a.verdict, a.used = true, old.verdict, slices.Clip(old.used)
 	}
 }

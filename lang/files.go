@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"unicode/utf8"
 
 	"podc.dev/podc/diag"
 	"podc.dev/podc/internal/base/layout"
@@ -162,6 +163,28 @@ func (f *Files) Text(name string) ([]byte, bool) {
 	}
 	source, _ := decode(name, content.([]byte))
 	return source, true
+}
+
+// Beside returns a test of whether a relative path may lead to something from the folder of any file that has been read.
+// It spares finding out where a text is written, when that is sure to name no file.
+func (f *Files) Beside() func(relative string) bool {
+	names, listed, sure := map[string]bool{"..": true}, map[string]bool{}, true
+	for name := range f.texts.Range {
+		dir := filepath.Dir(f.Abs(name.(string)))
+		if listed[dir] || strings.HasPrefix(name.(string), diag.BuiltinPrefix) {
+			continue
+		}
+		entries, err := os.ReadDir(dir)
+		listed[dir], sure = true, sure && (err == nil || errors.Is(err, fs.ErrNotExist))
+		for _, e := range entries {
+			names[strings.ToLower(e.Name())] = true
+		}
+	}
+	return func(relative string) bool {
+		first, _, _ := strings.Cut(filepath.Clean(filepath.FromSlash(relative)), string(filepath.Separator))
+		// A file system may take one name for another: in another case, or with its accents composed.
+		return !sure || names[strings.ToLower(first)] || len(first) != utf8.RuneCountInString(first)
+	}
 }
 
 // list is layout.List for what the tree may read, with the overlay and the built-in folders.

@@ -14,7 +14,7 @@ import (
 // addPrerequisites puts first what Kubernetes looks up when an object or its pods are
 // created, and not again. Nobody asked for these edges, so they yield where they close a cycle.
 func (g *graph) addPrerequisites() error {
-	policies := g.findPolicies()
+	policies := findPolicies(g.objects)
 	type lookups struct {
 		of              *object.Object
 		policies, reads []object.Ref
@@ -80,9 +80,9 @@ type policies struct {
 	defaults map[object.Ref][]object.Ref
 }
 
-func (g *graph) findPolicies() policies {
+func findPolicies(objects []*object.Object) policies {
 	p := policies{limits: map[string][]object.Ref{}, defaults: map[object.Ref][]object.Ref{}}
-	for _, o := range g.objects {
+	for _, o := range objects {
 		switch {
 		case o.Ref.Group == "" && (o.Ref.Kind == "LimitRange" || o.Ref.Kind == "ResourceQuota"):
 			p.limits[o.Ref.Namespace] = append(p.limits[o.Ref.Namespace], o.Ref)

@@ -33,12 +33,14 @@ func (n *Neighbours) AddService(name string) {
 	n.linkPrefixes[linkPrefix(name)] = true
 }
 
-// AddClaim notes a claim, and its size as a quantity.
-func (n *Neighbours) AddClaim(name, size string) {
+// IsLarge reports whether a claim of some size, as a quantity, is large.
+func IsLarge(size string) bool {
 	quantity, err := resource.ParseQuantity(size)
-	if err != nil || quantity.CmpInt64(largeClaim) <= 0 {
-		return
-	}
+	return err == nil && quantity.CmpInt64(largeClaim) > 0
+}
+
+// AddLargeClaim notes a claim that is large.
+func (n *Neighbours) AddLargeClaim(name string) {
 	if n.largeClaims == nil {
 		n.largeClaims = map[string]bool{}
 	}

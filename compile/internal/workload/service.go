@@ -146,10 +146,15 @@ func (b *builder) service(name string, selector map[string]any, ports []any, typ
 
 // HasService reports whether the options make a Service.
 func HasService(options map[string]any) bool {
-	sources := append([]any{options}, slices.Collect(maps.Values(data.Map(options, "sidecars")))...)
-	return slices.ContainsFunc(sources, func(container any) bool {
-		return slices.ContainsFunc(slices.Collect(maps.Values(data.Map(container, "ports"))), func(port any) bool { return port != nil })
-	})
+	hasPort := func(container any) bool {
+		for _, port := range data.Map(container, "ports") {
+			if port != nil {
+				return true
+			}
+		}
+		return false
+	}
+	return hasPort(options) || slices.ContainsFunc(slices.Collect(maps.Values(data.Map(options, "sidecars"))), hasPort)
 }
 
 // Host is the name of a workload's Service inside the cluster.

@@ -43,10 +43,16 @@ func Compute[T any](items []T, do func(T) error) error {
 	errs := make([]error, len(items))
 	var next atomic.Int64
 	var workers sync.WaitGroup
-	for range min(runtime.GOMAXPROCS(0), len(items)) {
+	// Neighbours tend to lie side by side in memory, so a long list is taken in short runs.
+	cores := runtime.GOMAXPROCS(0)
+	run := max(1, len(items)/cores/64)
+	for range min(cores, len(items)) {
 		workers.Go(func() {
-			for i := int(next.Add(1)) - 1; i < len(items); i = int(next.Add(1)) - 1 {
-				errs[i] = Guard(func() error { return do(items[i]) })
+			for end := 0; end < len(items); {
+				end = int(next.Add(int64(run)))
+				for i := end - run; i < min(end, len(items)); i++ {
+					errs[i] = Guard(func() error { return do(items[i]) })
+				}
 			}
 		})
 	}
