@@ -53,7 +53,7 @@ func (in *instance) findPending() {
 		return
 	}
 	in.known = ir.Known(in.app)
-	if in.solved.allKnown {
+	if !in.survey().pending {
 		return
 	}
 	in.results(func(_ []string, value any) {
@@ -66,7 +66,6 @@ func (in *instance) findPending() {
 			})
 		}
 	})
-	in.solved.allKnown = in.known
 }
 
 func (r *resolver) traceCycles(ctx context.Context) error {

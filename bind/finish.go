@@ -88,7 +88,7 @@ func (in *instance) readOwnFields(body ir.Form) {
 			in.DependsOn = append(in.DependsOn, address)
 		}
 	}
-	in.Objects = readObjects(body.Field("objects"), nil)
+	in.Objects = in.readObjects(body.Field("objects"), nil)
 	patches := body.Field("patches")
 	for _, key := range patches.Keys() {
 		if form := patches.Field(key); form.IsSet() {
@@ -97,7 +97,7 @@ func (in *instance) readOwnFields(body ir.Form) {
 	}
 }
 
-func readObjects(form ir.Form, into map[string]map[string]any) map[string]map[string]any {
+func (in *instance) readObjects(form ir.Form, into map[string]map[string]any) map[string]map[string]any {
 	fields := form.Struct()
 	if _, direct := fields["kind"].(string); direct {
 		form.Refuse(diag.Errorf(diag.Conflict, diag.Range{}, "each entry of objects has a key, before its fields").
@@ -117,7 +117,9 @@ func readObjects(form ir.Form, into map[string]map[string]any) map[string]map[st
 			form.Field(key).Refuse(diag.Errorf(diag.DuplicateObject, diag.Range{}, "the module already has %s", form.Field(key).Name()).
 				WithHelp("take another key, or change the module's object with a patch"))
 		}
-		into[key] = ir.TrimAll(body)
+		if into[key] = body; in.survey().paddedNumber {
+			into[key] = ir.TrimAll(body)
+		}
 	}
 	return into
 }
@@ -125,7 +127,7 @@ func readObjects(form ir.Form, into map[string]map[string]any) map[string]map[st
 // readOutput reads the module's objects, manifests, kustomizations and charts.
 func (in *instance) readOutput(problems *[]lang.Problem) {
 	output := ir.NewForm(in.solved.output, problems)
-	in.Objects = readObjects(output.Field("objects"), in.Objects)
+	in.Objects = in.readObjects(output.Field("objects"), in.Objects)
 	in.Manifests = in.paths(output.Field("manifests"))
 	in.Substitute = readVariables(output.Field("substitute"))
 	kustomizations := output.Field("kustomizations")
@@ -234,7 +236,7 @@ func (n *need) readAnswer() {
 	for condition := range output.Field("requires").Struct() {
 		output.Field("requires").Field(condition).Truth(true)
 	}
-	n.Objects = readObjects(output.Field("objects"), nil)
+	n.Objects = n.pass.readObjects(output.Field("objects"), nil)
 	n.answer.read = problems == nil
 	for _, p := range problems {
 		place, _ := n.traceAnswer(p.Path, p.OnKey)
@@ -257,6 +259,9 @@ func (in *instance) results(visit func(path []string, value any)) {
 
 // refuseReferences notes each reference in what goes into objects.
 func (in *instance) refuseReferences(problems *[]lang.Problem) {
+	if !in.survey().reference {
+		return
+	}
 	check := func(value any, path ...string) { *problems = append(*problems, referencesIn(value, path...)...) }
 	check(in.solved.body.Fields["patches"], "patches")
 	for _, field := range []string{"objects", "charts", "kustomizations", "substitute"} {

@@ -25,8 +25,9 @@ type pass struct {
 	links map[string]link
 	// basis is set if the pass may be kept for the next run.
 	basis *basis
-	// allKnown and vetted spare that run a search of the same values: for pending ones, and for references and encoded secrets.
-	allKnown, vetted bool
+	// surveyed and vetted spare that run a search of the same values. Vetted says that no reference or encoded secret was refused.
+	surveyed *survey
+	vetted   bool
 }
 
 // group is the needs of an instance or of a fulfilment, once they have settled.

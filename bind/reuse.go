@@ -184,7 +184,7 @@ func (in *instance) reuse() *pass {
 		if body, holds := in.inputsUnchanged(earlier); holds {
 			p := &pass{
 				instance: in, body: body, options: earlier.options, output: earlier.output, passed: earlier.passed, visible: earlier.visible,
-				basis: earlier.basis, allKnown: earlier.allKnown, vetted: earlier.vetted,
+				basis: earlier.basis, surveyed: earlier.surveyed, vetted: earlier.vetted,
 			}
 			p.group = p.adopt(earlier.group, nil)
 			for _, provider := range earlier.consulted {

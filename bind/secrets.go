@@ -22,6 +22,9 @@ var (
 // encodedSecrets finds the secrets that were encoded as JSON or YAML, alone or in a longer text. The
 // app would get where the value is kept, or how it is made, where its author meant the value.
 func (in *instance) encodedSecrets() (problems []lang.Problem) {
+	if !in.survey().secretWord {
+		return nil
+	}
 	search := func(output any, prefix ...string) {
 		ir.Walk(output, func(path []string, leaf any) bool {
 			text, _ := leaf.(string)
@@ -42,6 +45,11 @@ func (in *instance) encodedSecrets() (problems []lang.Problem) {
 		}
 	})
 	return problems
+}
+
+// hasSecretWord holds for each text in which encodedIn can find something.
+func hasSecretWord(text string) bool {
+	return strings.Contains(text, "sops") || strings.Contains(text, "secretRef") || strings.Contains(text, "generate")
 }
 
 func (in *instance) encodedIn(text string) (d diag.Diagnostic, found bool) {

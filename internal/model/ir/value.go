@@ -49,29 +49,42 @@ func Waits(value any) (first Pending, found bool) {
 }
 
 // Known reports whether a value has no Pending inside.
-func Known(value any) bool {
+func Known(value any) bool { return !Any(value, is[Pending]) }
+
+// HasReference reports whether a value is, or holds, a reference to a provider.
+func HasReference(value any) bool { return Any(value, is[object.Provider]) }
+
+func is[T any](leaf any) bool {
+	_, ok := leaf.(T)
+	return ok
+}
+
+// Any reports whether something that is not a struct or a list passes a test. It is much cheaper than Walk, and has no order.
+func Any(value any, test func(leaf any) bool) bool {
 	switch value := value.(type) {
-	case Pending:
-		return false
 	case map[string]any:
 		for _, field := range value {
-			if !Known(field) {
-				return false
+			if Any(field, test) {
+				return true
 			}
 		}
+		return false
 	case []any:
 		for _, item := range value {
-			if !Known(item) {
-				return false
+			if Any(item, test) {
+				return true
 			}
 		}
+		return false
 	}
-	return true
+	return test(value)
 }
 
 // Walk visits whatever is not a struct or a list, in the order of the keys,
 // until visit returns false. The path is valid only during the call.
-func Walk(value any, visit func(path []string, leaf any) bool) { walk(value, nil, visit) }
+func Walk(value any, visit func(path []string, leaf any) bool) {
+	walk(value, make([]string, 0, 8), visit)
+}
 
 func walk(value any, path []string, visit func([]string, any) bool) bool {
 	switch value := value.(type) {
@@ -95,7 +108,10 @@ func walk(value any, path []string, visit func([]string, any) bool) bool {
 
 // Keys returns a map's keys in order.
 func Keys[V any](fields map[string]V) []string {
-	keys := slices.AppendSeq(make([]string, 0, len(fields)), maps.Keys(fields))
+	keys := make([]string, 0, len(fields))
+	for key := range fields {
+		keys = append(keys, key)
+	}
 	slices.Sort(keys)
 	return keys
 }
@@ -164,22 +180,8 @@ func Override(defaults, values any) any {
 // IsSecret reports whether a value is a recipe that is followed at apply.
 func IsSecret(value any) bool {
 	fields, _ := value.(map[string]any)
-	return len(fields) == 1 && slices.Contains(recipe.Kinds(), Keys(fields)[0])
-}
-
-// HasReference reports whether a value is, or holds, a reference to a provider.
-func HasReference(value any) bool {
-	switch value := value.(type) {
-	case object.Provider:
-		return true
-	case []any:
-		return slices.ContainsFunc(value, HasReference)
-	case map[string]any:
-		for _, field := range value {
-			if HasReference(field) {
-				return true
-			}
-		}
-	}
-	return false
+	return len(fields) == 1 && slices.ContainsFunc(recipe.Kinds(), func(kind string) bool {
+		_, set := fields[kind]
+		return set
+	})
 }
