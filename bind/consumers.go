@@ -129,12 +129,8 @@ func leftByMistake(value any) bool {
 // asConsumer is the need's entry in its provider's consumers.
 func (n *need) asConsumer() map[string]any {
 	entry := n.consumer()
-	asked, withSettings := n.answer.scope["need"]
-	if !withSettings {
-		asked = n.pass.label(n.Options, n.Path, asOption)
-	}
 	entry["address"] = n.Binding.Need.String()
-	entry["need"] = inNamespace(asked, entry["namespace"])
+	entry["need"] = inNamespace(n.asked(n.answer), entry["namespace"])
 	entry["facts"] = inNamespace(n.pass.label(n.Facts, n.Path, asFact), entry["namespace"])
 	written, _ := ir.Lookup(n.answer.output, "objects")
 	objects := map[string]any{}

@@ -92,9 +92,9 @@ func (in *instance) escapeNeeds(needs []*need, view map[string]any, declared any
 		}
 		a := n.answer
 		if a.module != nil {
-			scope := maps.Clone(a.scope)
+			scope := n.scope(a)
 			settings := data.Map(data.Map(declared, n.key...), "with")
-			scope["need"] = withMarkers(scope["need"], ir.With(marked, []string{"with"}, settings))
+			scope["need"] = withMarkers(n.asked(a), ir.With(marked, []string{"with"}, settings))
 			if slices.ContainsFunc(a.own().needs, factsHaveDollar) {
 				provider := a.instance.evaluateMarked()
 				scope["own"], scope["options"] = provider.view, withMarkers(scope["options"], provider.options)

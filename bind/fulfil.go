@@ -19,8 +19,8 @@ type answer struct {
 	// instance is nil for an impl, and module for a provider that is written in Go.
 	instance *instance
 	module   *lang.Module
-	// scope is what the fulfilment was evaluated with.
-	scope ir.Scope
+	// with holds the need's settings, once the module has checked them.
+	with map[string]any
 	// output has facts, objects, needs and requires.
 	output map[string]any
 	unmet  []string
@@ -76,14 +76,9 @@ func (n *need) fulfil(a *answer) {
 	n.Provider = a.provider
 	defer func() { n.Provider = object.Provider{} }()
 
-	scope := ir.Scope{"options": map[string]any{}, "own": map[string]any{}, "app": p.app, "cluster": p.r.cluster, "consumer": n.consumer()}
-	if a.instance != nil {
-		scope["options"], scope["own"], scope["app"] = a.instance.offer.options, a.instance.offer.own, a.instance.app
-		scope["apps"] = a.instance.references()
-	}
-	options := p.label(n.Options, n.Path, asOption).(map[string]any)
-	scope["need"] = ir.With(options, []string{"with"}, n.settings(a, scope))
-	a.scope = scope
+	scope := n.scope(a)
+	a.with = n.settings(a, scope)
+	scope["need"] = n.asked(a)
 	a.group = p.settle(n, [][]lang.Read{a.module.Reads()}, func(view any) (any, []mistake) {
 		scope["needs"] = view
 		var problems []lang.Problem
@@ -102,6 +97,27 @@ func (n *need) fulfil(a *answer) {
 		}
 	}
 	slices.Sort(a.unmet)
+}
+
+// scope is what a fulfilment is evaluated with, but for need and needs.
+func (n *need) scope(a *answer) ir.Scope {
+	scope := ir.Scope{"app": n.pass.app, "cluster": n.pass.r.cluster, "consumer": n.consumer()}
+	if a.instance == nil {
+		scope["options"], scope["own"] = map[string]any{}, map[string]any{}
+	} else {
+		scope["options"], scope["own"], scope["app"] = a.instance.offer.options, a.instance.offer.own, a.instance.app
+		scope["apps"] = a.instance.references()
+	}
+	return scope
+}
+
+// asked is the need as its provider reads it.
+func (n *need) asked(a *answer) map[string]any {
+	options := n.pass.label(n.Options, n.Path, asOption).(map[string]any)
+	if a.with == nil {
+		return options
+	}
+	return ir.With(options, []string{"with"}, a.with)
 }
 
 func (n *need) consumer() map[string]any {
