@@ -82,7 +82,7 @@ func ofPod(ref object.Ref, body map[string]any) []Link {
 	if !isWorkload {
 		return nil
 	}
-	f := finder{namespace: ref.Namespace, path: append(path, "spec")}
+	f := finder{namespace: ref.Namespace, path: append(append(make([]string, 0, len(path)+deepest), path...), "spec")}
 	f.pod(data.Map(body, f.path...))
 	return f.links
 }
@@ -96,6 +96,9 @@ func Reads(o *object.Object) (refs []object.Ref) {
 	}
 	return refs
 }
+
+// deepest is the length of the longest path in a pod to a struct that names an object.
+const deepest = 8
 
 type finder struct {
 	namespace string
@@ -133,9 +136,14 @@ func (f *finder) each(value any, path string, visit func(map[string]any)) {
 func (f *finder) add(kind string, from map[string]any, nameField, key string, path ...string) {
 	to := object.Ref{Kind: kind, Namespace: cmp.Or(data.String(from, "namespace"), f.namespace), Name: data.String(from, nameField)}
 	given := kind == "ServiceAccount" && to.Name == "default" || kind == "ConfigMap" && to.Name == "kube-root-ca.crt"
-	if to.Name != "" && to.Namespace != "" && !given {
-		f.links = append(f.links, Link{to, key, slices.Concat(f.path, path), append(slices.Clip(f.path), nameField), from["optional"] == true})
+	if to.Name == "" || to.Namespace == "" || given {
+		return
 	}
+	l := Link{To: to, Key: key, Path: slices.Concat(f.path, path), Optional: from["optional"] == true}
+	if l.NamePath = l.Path; path[0] != nameField {
+		l.NamePath = slices.Concat(f.path, []string{nameField})
+	}
+	f.links = append(f.links, l)
 }
 
 func (f *finder) pod(spec map[string]any) {

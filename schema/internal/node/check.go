@@ -28,7 +28,7 @@ type Finding struct {
 }
 
 type walk struct {
-	path     []Step
+	// findings have the paths from the value that is being checked. Leaving a value adds the step to it.
 	findings []Finding
 }
 
@@ -36,8 +36,7 @@ type walk struct {
 // metadata is checked with the given node, and its status, which the server
 // drops, not at all.
 func (n *Node) CheckObject(body map[string]any, metadata *Node) []Finding {
-	var room [16]Step
-	w := walk{path: room[:0]}
+	var w walk
 	w.field(metadata, "metadata", body["metadata"])
 	w.mapping(n, body, func(key string) bool {
 		return key == "apiVersion" || key == "kind" || key == "metadata" || key == "status"
@@ -45,8 +44,8 @@ func (n *Node) CheckObject(body map[string]any, metadata *Node) []Finding {
 	return w.findings
 }
 
-func (w *walk) report(predicate, help string, more ...Step) {
-	w.findings = append(w.findings, Finding{slices.Concat(w.path, more), predicate, help})
+func (w *walk) report(predicate, help string, path ...Step) {
+	w.findings = append(w.findings, Finding{path, predicate, help})
 }
 
 func (w *walk) field(n *Node, key string, value any) { w.enter(n, Step{key, -1}, value) }
@@ -55,12 +54,14 @@ func (w *walk) enter(n *Node, step Step, value any) {
 	if value == nil {
 		return
 	}
-	w.path = append(w.path, step)
+	before := len(w.findings)
 	n = n.resolve()
 	if n.shape != anything && !w.value(n, value) {
 		w.report(fmt.Sprintf("must be %s, not %s", n.shape, describe(value)), n.typeHelp(value))
 	}
-	w.path = w.path[:len(w.path)-1]
+	for i := before; i < len(w.findings); i++ {
+		w.findings[i].Path = slices.Insert(w.findings[i].Path, 0, step)
+	}
 }
 
 // value checks a value, and reports whether it has the node's type.
