@@ -4,9 +4,9 @@ import (
 	"crypto/rand"
 	"encoding/binary"
 	"encoding/json"
+	"hash/maphash"
 	"slices"
 	"strconv"
-	"strings"
 	"sync"
 
 	"podc.dev/podc/internal/model/ir"
@@ -31,19 +31,20 @@ type shapes struct {
 	epoch int
 	// mark starts a placeholder. It is random, so that no text can pass for one.
 	mark string
+	// fillings holds those that no goroutine is using.
+	fillings *sync.Pool
 }
 
 func newShapes() shapes {
-	return shapes{lock: &sync.RWMutex{}, young: map[string]func() filler{}, mark: rand.Text()}
+	fillings := &sync.Pool{New: func() any { return &filling{seed: maphash.MakeSeed()} }}
+	return shapes{lock: &sync.RWMutex{}, young: map[string]func() filler{}, mark: rand.Text(), fillings: fillings}
 }
-
-// filler makes a value of the strings that fill a template's blanks.
-type filler func(blanks []string) any
 
 // byShape fails if the input needs an evaluation of its own. With exact, no string is left blank.
 func (j *job) byShape(scope ir.Scope, exact bool) (map[string]any, bool) {
-	var room [256]byte
-	s := shaper{usage: j.uses, key: room[:0], blanks: make([]string, 0, 8)}
+	s := j.shapes.fillings.Get().(*filling)
+	defer j.shapes.fillings.Put(s)
+	s.usage, s.key, s.blanks = j.uses, s.key[:0], s.blanks[:0]
 	if exact {
 		s.key = append(s.key, '=')
 	}
@@ -58,7 +59,7 @@ func (j *job) byShape(scope ir.Scope, exact bool) (map[string]any, bool) {
 	if fill == nil {
 		return nil, false
 	}
-	return fill(s.blanks).(map[string]any), true
+	return fill(s).(map[string]any), true
 }
 
 func (s *shapes) add(key string, now func() int, create func() filler) func() filler {
@@ -91,7 +92,7 @@ func (j *job) template(scope ir.Scope, exact bool) filler {
 	if fill := j.shapes.fillerOf(result.value); fill != nil {
 		return fill
 	}
-	return func([]string) any { return result.value }
+	return func(*filling) any { return result.value }
 }
 
 // abstract returns the part of the scope that the program reads, with placeholders if there is a way to make them.
@@ -212,82 +213,4 @@ func (s *shaper) fields(fields map[string]any, r *reads, exact bool) any {
 	}
 	s.key = append(s.key, '}')
 	return copied
-}
-
-// fillerOf is nil for a value with no placeholder, which all results then share.
-func (s *shapes) fillerOf(value any) filler {
-	switch value := value.(type) {
-	case string:
-		if join := s.joinerOf(value); join != nil {
-			return func(blanks []string) any { return join(blanks) }
-		}
-	case ir.Pending:
-		if join := s.joinerOf(value.On); join != nil {
-			return func(blanks []string) any { return ir.Pending{On: join(blanks)} }
-		}
-	case []any:
-		if fillers := s.fillersOf(value); fillers != nil {
-			return func(blanks []string) any {
-				items := slices.Clone(value)
-				for i, fill := range fillers {
-					if fill != nil {
-						items[i] = fill(blanks)
-					}
-				}
-				return items
-			}
-		}
-	case map[string]any:
-		names := ir.Keys(value)
-		values := make([]any, len(names))
-		for i, name := range names {
-			values[i] = value[name]
-		}
-		if fillers := s.fillersOf(values); fillers != nil {
-			return func(blanks []string) any {
-				fields := make(map[string]any, len(names))
-				for i, name := range names {
-					if fillers[i] != nil {
-						fields[name] = fillers[i](blanks)
-					} else {
-						fields[name] = values[i]
-					}
-				}
-				return fields
-			}
-		}
-	}
-	return nil
-}
-
-func (s *shapes) fillersOf(values []any) (fillers []filler) {
-	for i, value := range values {
-		if fill := s.fillerOf(value); fill != nil {
-			if fillers == nil {
-				fillers = make([]filler, len(values))
-			}
-			fillers[i] = fill
-		}
-	}
-	return fillers
-}
-
-func (s *shapes) joinerOf(text string) func(blanks []string) string {
-	pieces := strings.Split(text, s.mark)
-	if len(pieces) == 1 {
-		return nil
-	}
-	indexes := make([]int, len(pieces)-1)
-	for i := range indexes {
-		var digits string
-		digits, pieces[i+1], _ = strings.Cut(pieces[i+1], ";")
-		indexes[i], _ = strconv.Atoi(digits)
-	}
-	return func(blanks []string) string {
-		joined := pieces[0]
-		for i, index := range indexes {
-			joined += blanks[index] + pieces[i+1]
-		}
-		return joined
-	}
 }
