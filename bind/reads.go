@@ -32,6 +32,7 @@ func (r *resolver) silence(at diag.Range, but string) {
 // checkClusterReads checks the literal names in cluster files, whether or not they are ever evaluated.
 func (r *resolver) checkClusterReads() {
 	scopes := map[*lang.Tree]ir.Scope{}
+	var speller ir.Speller
 	for _, read := range r.Tree.Reads() {
 		switch read.Path[0] {
 		case "apps", "impl":
@@ -43,7 +44,7 @@ func (r *resolver) checkClusterReads() {
 			}
 			vars := scopes[tree]
 			if _, found := ir.Lookup(vars, read.Path...); !found && !read.Guarded {
-				d := ir.Undefined(read, vars)
+				d := speller.Undefined(read, vars)
 				if d.Help == "" {
 					d.Help = "declare it in vars"
 				}

@@ -17,9 +17,12 @@ func (t *Tree) settle(name string, evaluate func() (*ir.Node, diag.List)) {
 	var problems, earlier diag.List
 	var changing []string
 	for meter := (ir.Meter{}); ; {
-		node, problems = evaluate()
-		if problems != nil {
+		last := node
+		if node, problems = evaluate(); problems != nil {
 			earlier = problems
+		}
+		if node != nil && node == last {
+			break
 		}
 		value, before := cmp.Or(node.Data(), any(map[string]any{})), t.scope[name]
 		if _, isStruct := value.(map[string]any); !isStruct && value != any(waiting) {

@@ -17,7 +17,10 @@ import (
 )
 
 // Undefined reports a read of something that the scope lacks.
-func Undefined(read Read, scope Scope) diag.Diagnostic {
+func Undefined(read Read, scope Scope) diag.Diagnostic { return new(Speller).Undefined(read, scope) }
+
+// Undefined is the function of that name, for a caller that may meet many such reads.
+func (s *Speller) Undefined(read Read, scope Scope) diag.Diagnostic {
 	found, parent := 1, scope[read.Path[0]]
 	for ; found < len(read.Path)-1; found++ {
 		next, ok := Lookup(parent, read.Path[found])
@@ -29,16 +32,16 @@ func Undefined(read Read, scope Scope) diag.Diagnostic {
 	found = min(found, len(read.Path)-1)
 	root, missing, text := read.Path[0], read.Path[found], dotted.Field(read.Path[:found+1]...)
 	fields, isStruct := parent.(map[string]any)
-	known := slices.DeleteFunc(Keys(fields), func(key string) bool { return key == More })
+	known := s.namesIn(fields)
 	switch d := diag.Errorf(diag.UnknownReference, read.At, "%s is not declared", text); {
 	case !isStruct:
 		return d.WithHelp("%s is %s, which has no fields", dotted.Field(read.Path[:found]...), Kind(parent))
 	case root == "vars" || root == "app" || root == "consumer" || root == "apps" || root == "impl":
-		return Suggest(d, read.Steps[found], missing, known, dotted.Field(read.Path[:found]...)+" has")
+		return known.suggest(d, read.Steps[found], missing, dotted.Field(read.Path[:found]...)+" has")
 	case (root == "needs" || root == "own") && (found == 1 || found < len(read.Path)-1):
 		d.Message = text + " is read, but there is no such need"
-		if _, near := suggest.Nearest(missing, known); near {
-			return Suggest(d, read.Steps[found], missing, known, "")
+		if _, near := known.index.Nearest(missing); near {
+			return known.suggest(d, read.Steps[found], missing, "")
 		}
 		if _, own := Lookup(scope["own"], read.Path[1:found+1]...); own && root == "needs" {
 			d.Fixes = []diag.Fix{{Range: read.Steps[0], Text: "own"}}

@@ -11,8 +11,6 @@ import (
 	"podc.dev/podc/diag"
 	"podc.dev/podc/internal/base/dotted"
 	"podc.dev/podc/internal/base/layout"
-	"podc.dev/podc/internal/base/prose"
-	"podc.dev/podc/internal/base/suggest"
 	"podc.dev/podc/object"
 )
 
@@ -118,23 +116,6 @@ func Before(a, b diag.Range) bool {
 		return 1
 	}
 	return cmp.Or(rank(a)-rank(b), strings.Compare(a.File, b.File), a.Start.Line-b.Start.Line, a.Start.Column-b.Start.Column) < 0
-}
-
-// Suggest adds the nearest known name to a diagnostic, with an edit that puts it
-// at `at`. When none is near, it lists them after intro, such as "the options are".
-func Suggest(d diag.Diagnostic, at diag.Range, name string, known []string, intro string) diag.Diagnostic {
-	if near, ok := suggest.Nearest(name, known); ok {
-		d.Fixes = []diag.Fix{{Range: at, Text: Label(near, at, name)}}
-		return d.WithHelp("did you mean %s?", near)
-	}
-	const most = 30
-	switch known = slices.Compact(slices.Sorted(slices.Values(known))); {
-	case len(known) > most:
-		return d.WithHelp("%s %s", intro, prose.Few(known, most))
-	case len(known) > 0:
-		return d.WithHelp("%s %s", intro, prose.Join(known, "and"))
-	}
-	return d
 }
 
 // Label writes a name in place of the one at `at`, in quotes if that one has

@@ -38,6 +38,9 @@ func BenchmarkScale(b *testing.B) {
 		{"references", "eval", 2000, 1, func(n int) string {
 			return cluster + lines(n, `apps: workload: app%[1]d: {image: "web:1", dependsOn: [apps.workload.ap%[1]d]}`)
 		}},
+		{"undeclared-vars", "eval", 2000, 1, func(n int) string {
+			return cluster + lines(n, `vars: image%[1]d: "web:1"`+"\napps: workload: a%[1]d: image: vars.imag%[1]d")
+		}},
 		{"includes", "eval", 500, 0, func(n int) string {
 			return fmt.Sprintf("%scluster: include: [\"../t%d\"]\n-- ../t0/t.cue --\n", cluster, n) +
 				lines(n, "-- ../t%[1]d/t.hcl --\ncluster { include = [\"../t%[2]d\"] }\napps \"workload\" \"a%[1]d\" { image = \"web:1\" }")

@@ -49,7 +49,14 @@ func constant(expr ast.Expr) (any, bool) {
 }
 
 // reader gives the value of a piece of data that reads the scope.
-type reader func(scope ir.Scope, problems *diag.List) any
+type reader func(*reading) any
+
+// reading is one evaluation of such data.
+type reading struct {
+	scope    ir.Scope
+	speller  *ir.Speller
+	problems diag.List
+}
 
 // direct returns a value, or a reader if it depends on the scope. It fails if the evaluator is needed.
 func (u *unit) direct(o *outline) (any, bool) {
@@ -77,10 +84,10 @@ func (u *unit) direct(o *outline) (any, bool) {
 	if !reads {
 		return fields, true
 	}
-	return reader(func(scope ir.Scope, problems *diag.List) any {
+	return reader(func(r *reading) any {
 		values := make(map[string]any, len(fields))
 		for name, field := range fields {
-			values[name] = readDirect(field, scope, problems)
+			values[name] = r.value(field)
 		}
 		return values
 	}), true
@@ -132,9 +139,9 @@ func (o *outline) onlyFields() bool {
 	return true
 }
 
-func readDirect(value any, scope ir.Scope, problems *diag.List) any {
+func (r *reading) value(value any) any {
 	if read, ok := value.(reader); ok {
-		return read(scope, problems)
+		return read(r)
 	}
 	return value
 }
@@ -155,10 +162,10 @@ func (u *unit) directList(o *outline, length int) (any, bool) {
 	if !reads {
 		return items, true
 	}
-	return reader(func(scope ir.Scope, problems *diag.List) any {
+	return reader(func(r *reading) any {
 		values := make([]any, len(items))
 		for i, item := range items {
-			values[i] = readDirect(item, scope, problems)
+			values[i] = r.value(item)
 		}
 		return values
 	}), true
@@ -178,7 +185,7 @@ func (u *unit) directLeaf(s site) (any, bool) {
 	if read.Path[0] == "apps" || read.Path[0] == "impl" {
 		return ir.ReferenceOf(read)
 	}
-	return reader(func(scope ir.Scope, problems *diag.List) any { return lookup(read, scope, problems) }), true
+	return reader(func(r *reading) any { return r.lookup(read) }), true
 }
 
 func (u *unit) directRead(f *File, expr ast.Expr) (ir.Read, bool) {
@@ -189,10 +196,10 @@ func (u *unit) directRead(f *File, expr ast.Expr) (ir.Read, bool) {
 	return uses[0].Read, true
 }
 
-func lookup(read ir.Read, scope ir.Scope, problems *diag.List) any {
-	value, found := ir.Lookup(scope, read.Path...)
+func (r *reading) lookup(read ir.Read) any {
+	value, found := ir.Lookup(r.scope, read.Path...)
 	if !found {
-		*problems = append(*problems, ir.Undefined(read, scope))
+		r.problems = append(r.problems, r.speller.Undefined(read, r.scope))
 		return ir.Pending{}
 	}
 	return value
@@ -225,15 +232,15 @@ func (u *unit) directText(f *File, text *ast.Interpolation) (any, bool) {
 		}
 		pieces = append(pieces, piece)
 	}
-	return reader(func(scope ir.Scope, problems *diag.List) any {
+	return reader(func(r *reading) any {
 		joined := pieces[0]
 		for i, read := range reads {
-			value := lookup(read, scope, problems)
+			value := r.lookup(read)
 			piece, ok := ir.Interpolated(value)
 			if pending, waits := ir.Waits(value); waits {
 				return pending
 			} else if !ok {
-				*problems = append(*problems, ir.NotText(read, value))
+				r.problems = append(r.problems, ir.NotText(read, value))
 				return ir.Pending{}
 			}
 			joined += piece + pieces[i+1]

@@ -23,6 +23,8 @@ type unit struct {
 	// parts guards the Values that are parts of one evaluated program. CUE finishes some of
 	// what they share, such as the items of a loop, only when it is next used, and takes no lock.
 	parts sync.Mutex
+	// speller words the reads of undeclared names in cluster files.
+	speller ir.Speller
 }
 
 // Env is what files are evaluated with.

@@ -27,6 +27,8 @@ type Value struct {
 	isDirect bool
 	value    cue.Value
 	in       encoder
+	// constant is the node of a top-level field that is the same in every round.
+	constant *ir.Node
 	// origins is set for an instance whose loops and patterns could be unrolled.
 	origins *origins
 	// template, if set, is tried first. The value of a program then comes from shared, when it is first needed.
@@ -66,6 +68,8 @@ func (v *Value) node(scope ir.Scope, given *ir.Node, problems diag.List) (*ir.No
 		return given, problems
 	case !v.isDirect && !v.value.Exists():
 		return &ir.Node{Leaf: ir.Pending{}}, problems
+	case v.constant != nil && given == nil:
+		return v.constant, problems
 	}
 	value, found := v.Eval(scope, given)
 	return nodeOf(value, nil, func(path ...string) (ir.Place, int) { return v.Locate(given, path...) }), slices.Concat(problems, found)
@@ -89,13 +93,13 @@ func (v *Value) Eval(scope ir.Scope, given *ir.Node) (any, diag.List) {
 	if !v.isDirect {
 		return v.unify(scope, given)
 	}
-	var problems diag.List
-	value := readDirect(v.direct, scope, &problems)
+	r := reading{scope: scope, speller: &v.unit.speller}
+	value := r.value(v.direct)
 	if given == nil {
-		return value, problems
+		return value, r.problems
 	}
 	merged, conflicts := ir.Merge(nodeOf(value, nil, v.locate), given, v.path...)
-	return merged.Data(), append(problems, conflicts...)
+	return merged.Data(), append(r.problems, conflicts...)
 }
 
 func (v *Value) unify(scope ir.Scope, given *ir.Node) (any, diag.List) {

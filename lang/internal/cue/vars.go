@@ -57,6 +57,9 @@ func (c *Cluster) Vars(tree int, scope ir.Scope) Vars {
 	})
 	if value != nil && value.isDirect {
 		c.directVars[tree] = value
+		if _, reads := value.direct.(reader); !reads {
+			value.constant, _ = value.node(scope, nil, nil)
+		}
 	}
 	return Vars{value, scope, problems}
 }
