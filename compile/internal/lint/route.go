@@ -21,9 +21,10 @@ type routeKey struct {
 }
 
 type route struct {
-	key     routeKey
-	owner   object.Ref
-	backend string
+	key   routeKey
+	owner object.Ref
+	// backend is the field that says where its requests go.
+	backend any
 	// at is the field that has the host.
 	at field
 }
@@ -67,7 +68,7 @@ func (r *routing) findRoutes(objects []*object.Object, last routing) {
 func (r *routing) Contested() []object.Ref { return r.contested }
 
 func (r *route) losesTo(first *route) bool {
-	return first.owner != r.owner && first.backend != r.backend
+	return first.owner != r.owner && (first.owner.Namespace != r.owner.Namespace || !ir.Equal(first.backend, r.backend))
 }
 
 func routesOf(o *object.Object) []route {
@@ -91,7 +92,7 @@ func ingressRoutes(o *object.Object) (routes []route) {
 	for rule := range root.at("spec").items("rules") {
 		for path := range rule.at("http").items("paths") {
 			key := routeKey{entry, rule.text("host"), cleanPath(path.text("path"), path.text("pathType")), path.text("pathType")}
-			routes = append(routes, route{key, o.Ref, fmt.Sprint(o.Ref.Namespace, path.at("backend").value), rule.at("host")})
+			routes = append(routes, route{key, o.Ref, path.at("backend").value, rule.at("host")})
 		}
 	}
 	return routes
@@ -109,7 +110,7 @@ func httpRoutes(o *object.Object) (routes []route) {
 			kind, others := cmp.Or(data.String(match, "path", "type"), "PathPrefix"), maps.Clone(data.Map(match))
 			delete(others, "path")
 			key := routeKey{path: cleanPath(data.String(match, "path", "value"), kind), conditions: fmt.Sprint(kind, others)}
-			unplaced = append(unplaced, route{key: key, owner: o.Ref, backend: fmt.Sprint(o.Ref.Namespace, rule.at("backendRefs").value)})
+			unplaced = append(unplaced, route{key: key, owner: o.Ref, backend: rule.at("backendRefs").value})
 		}
 	}
 	for parent := range spec.items("parentRefs") {
