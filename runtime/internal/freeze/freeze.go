@@ -31,7 +31,7 @@ type Frozen struct {
 // Of adds to a set's frozen instances those that need their output. If the work is staged, later stages do.
 // One whose restore is unfinished is frozen too, unless that restore is now starting it.
 func Of(set *object.Set, inventory *state.Inventory, staged bool, starting ...object.Instance) Frozen {
-	queue := slices.Concat(restoring(inventory, starting), set.Frozen, leftOut(set, inventory))
+	queue := slices.Concat(restoring(set, inventory, starting), set.Frozen, leftOut(set, inventory))
 	if len(queue) == 0 {
 		return Frozen{}
 	}
