@@ -27,6 +27,9 @@ func (e MissingError) Error() string {
 
 // Check returns a MissingError if an absolute path is, or would lie in, a submodule that is not checked out.
 func Check(path string) error {
+	if info, err := os.Stat(path); err == nil && (!info.IsDir() || holdsMuch(path)) {
+		return nil
+	}
 	dir, err := filepath.EvalSymlinks(path)
 	if os.IsNotExist(err) && path != filepath.Dir(path) {
 		return Check(filepath.Dir(path))
@@ -45,6 +48,17 @@ func Check(path string) error {
 		}
 	}
 	return nil
+}
+
+// holdsMuch reports whether a folder has more than one entry, without listing it all.
+func holdsMuch(dir string) bool {
+	f, err := os.Open(dir)
+	if err != nil {
+		return false
+	}
+	defer f.Close()
+	names, _ := f.Readdirnames(2)
+	return len(names) == 2
 }
 
 var pathSetting = regexp.MustCompile(`(?im)^\s*path\s*=\s*("[^"\n]*"|[^#;\n]*)`)
