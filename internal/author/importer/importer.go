@@ -31,6 +31,8 @@ type Tree struct {
 	// Next holds the steps from here to the old tool's retirement.
 	Next []Step
 
+	// keys holds the module and key of each app.
+	keys map[[2]string]bool
 	// secrets holds the values that were taken out of Files, and escaped the files whose dollars were doubled for that.
 	secrets []secret
 	escaped map[string]bool
@@ -56,9 +58,10 @@ func (a *App) Address() string { return "apps." + a.Module + "." + a.Key }
 // Add adds an app to a folder, in a file of its own. Its key is the first of the names that the module does not have
 // yet, or else the last with a number.
 func (t *Tree) Add(module, folder string, names ...string) *App {
-	taken := func(key string) bool {
-		return slices.ContainsFunc(t.Apps, func(a *App) bool { return a.Module == module && a.Key == key })
+	if t.keys == nil {
+		t.keys = map[[2]string]bool{}
 	}
+	taken := func(key string) bool { return t.keys[[2]string{module, key}] }
 	var key string
 	for _, name := range names {
 		if key = Label(name); !taken(key) {
@@ -69,7 +72,7 @@ func (t *Tree) Add(module, folder string, names ...string) *App {
 		key = fmt.Sprintf("%s-%d", stem, n)
 	}
 	app := &App{Module: module, Key: key, File: strings.TrimPrefix(folder+"/"+key, "./")}
-	t.Apps = append(t.Apps, app)
+	t.Apps, t.keys[[2]string{module, key}] = append(t.Apps, app), true
 	return app
 }
 

@@ -37,6 +37,7 @@ func importing(cmd *cobra.Command, read func(cmd *cobra.Command, args []string) 
 		if err := importer.Vacant(out); err != nil {
 			return err
 		}
+		postponeCollection(1)
 		tree, err := read(cmd, args)
 		if err != nil {
 			return err

@@ -98,6 +98,15 @@ func (a *artifact) with(names map[string]bool) *artifact {
 	return part
 }
 
+// add lists a file that the artifact lacks.
+func (a *artifact) add(name string) {
+	a.origins[name] = name
+	if a.sorted != nil {
+		i, _ := slices.BinarySearch(a.sorted, name)
+		a.sorted = slices.Insert(a.sorted, i, name)
+	}
+}
+
 func (a *artifact) has(name string) bool { return a.origins[name] != "" }
 
 func (a *artifact) read(name string) ([]byte, error) {

@@ -27,7 +27,8 @@ import (
 // A unit is a Flux Kustomization, or a ResourceSet.
 type unit struct {
 	*object
-	parent *unit
+	parent   *unit
+	children []*unit
 
 	artifact  *artifact
 	folder    string
@@ -50,6 +51,7 @@ type reader struct {
 	home *object
 
 	units   []*unit
+	named   map[id]*unit
 	objects map[id]*object
 	// releases holds the HelmReleases in the order found, and apps the instances of those that have one.
 	releases []*object

@@ -136,8 +136,8 @@ func (r *reader) pinScans() {
 	units := slices.DeleteFunc(slices.Clone(r.units), func(u *unit) bool { return u.app == nil })
 	// A new file changes what is found from the folders above it.
 	slices.SortStableFunc(units, func(a, b *unit) int { return len(b.home) - len(a.home) })
+	all := inMemory(r.tree.Files)
 	for _, u := range units {
-		all := inMemory(r.tree.Files)
 		if all.kustomizationFile(u.home) != "" {
 			continue
 		}
@@ -147,7 +147,7 @@ func (r *reader) pinScans() {
 			text, isHidden = text+fmt.Sprintf("  - %q\n", entry), isHidden || strings.Contains(entry, "/.")
 		}
 		if isHidden || !slices.Equal(entries, all.scan(u.home)) {
-			r.tree.AddFile(path.Join(u.home, "kustomization.yaml"), []byte(text))
+			all.add(string(r.tree.AddFile(path.Join(u.home, "kustomization.yaml"), []byte(text))))
 		}
 	}
 }

@@ -1,6 +1,7 @@
 package flux
 
 import (
+	"cmp"
 	"slices"
 
 	"podc.dev/podc/internal/author/importer"
@@ -9,6 +10,13 @@ import (
 
 // order gives each instance those that Flux would have it wait for.
 func (r *reader) order() {
+	r.named = map[id]*unit{}
+	for _, u := range r.units {
+		r.named[u.id()] = cmp.Or(r.named[u.id()], u)
+		if u.parent != nil {
+			u.parent.children = append(u.parent.children, u)
+		}
+	}
 	// A release's own dependsOn goes first, so that it is never the one to close a cycle.
 	for _, o := range r.releases {
 		for _, reference := range data.List(o.spec(), "dependsOn") {
@@ -64,12 +72,11 @@ func (r *reader) before(u *unit, seen map[*unit]bool) (apps []*importer.App) {
 			apps = append(apps, release)
 			continue
 		}
-		i := slices.IndexFunc(r.units, func(other *unit) bool { return other.id() == name })
-		if i < 0 {
+		other := r.named[name]
+		if other == nil {
 			r.noteDependency(u.object, name)
 			continue
 		}
-		other := r.units[i]
 		awaited := r.awaited(other)
 		apps = append(apps, awaited...)
 		if len(awaited) == 0 || !other.waits() {
@@ -85,8 +92,8 @@ func (r *reader) awaited(u *unit) []*importer.App {
 		return slices.DeleteFunc(r.appsOf(u), func(app *importer.App) bool { return app != u.app })
 	}
 	apps := r.appsOf(u)
-	for _, child := range r.units {
-		if child.parent == u && isTrue(u.spec(), "wait") {
+	if isTrue(u.spec(), "wait") {
+		for _, child := range u.children {
 			apps = append(apps, r.awaited(child)...)
 		}
 	}
