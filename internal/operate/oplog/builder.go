@@ -30,6 +30,9 @@ type builder struct {
 	staged           bool
 	stage, stageNote string
 
+	// moved says that it has begun to move data, which comes before any step.
+	moved bool
+
 	ended bool
 	err   error
 }
@@ -79,7 +82,7 @@ func (b *builder) observe(e runtime.Event) {
 			}
 		}
 	case runtime.EventMove:
-		if b.root.State = operation.Executing; e.Ref.Name == "" {
+		if b.root.State, b.moved = operation.Executing, true; e.Ref.Name == "" {
 			b.root.Note = "moving the data of " + e.App.String() + ": " + e.Message
 		}
 	case runtime.EventInstance:
@@ -140,7 +143,7 @@ func (b *builder) finish(err error, now time.Time) {
 
 // acted reports whether the pass has done, or failed at, anything.
 func (b *builder) acted() bool {
-	return slices.ContainsFunc(b.steps, func(s *step) bool {
+	return b.moved || slices.ContainsFunc(b.steps, func(s *step) bool {
 		return s.State == operation.Error || s.Type != typeWait && (s.written || !s.blocked && !b.ended)
 	})
 }

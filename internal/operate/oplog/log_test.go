@@ -130,6 +130,15 @@ func TestEveryEndedPassIsWhole(t *testing.T) {
 	})
 }
 
+func TestAMoveThatFailsIsRecorded(t *testing.T) {
+	r := Recorder{builder: builder{root: operation.Operation{ID: "run"}, set: &object.Set{}}}
+	r.Observe(runtime.Event{Type: runtime.EventMove, Message: "stopping it"})
+	r.builder.finish(errors.New("the copy failed"), time.Now())
+	if run, due := r.snapshot(time.Now()); !due || run.Operations[0].ErrorReport.Message != "the copy failed" {
+		t.Errorf("got %+v", run)
+	}
+}
+
 func TestABlockedStepDoesNotQuoteAnotherObjectsTrouble(t *testing.T) {
 	const waits = "it waits for stage first, in which Deployment.apps/bank/web is not ready"
 	blocked := eventOf(runtime.EventDone, 0, runtime.PhaseBlocked)
