@@ -102,7 +102,9 @@ func (r *rollbacker) plan(cmd *cobra.Command, engine *runtime.Engine, rollback *
 	if err := r.format.write(cmd, rollbackPlan{rollback.To, explained}, text); err != nil {
 		return err
 	}
-	if explained.HasChanges() {
+	if len(explained.Refusals) > 0 {
+		fmt.Fprintln(cmd.ErrOrStderr(), "Nothing was written. To roll back, deal with what is refused above, and add --confirm.")
+	} else if explained.HasChanges() {
 		fmt.Fprintln(cmd.ErrOrStderr(), "Nothing was written. To roll back, run this again with --confirm.")
 	}
 	return (&planner{}).status(explained)
