@@ -43,8 +43,8 @@ type resolver struct {
 	directory func() directory
 	// nested counts those that modules declare.
 	nested atomic.Int64
-	// refused holds the reads that have a diagnostic, under each of their lines, and undeclared the references among them.
-	refused    map[line]diag.List
+	// refused holds the reads that have a diagnostic, and undeclared the references among them.
+	refused    ir.ByLine[diag.Diagnostic]
 	undeclared map[object.Provider]bool
 	// tracing makes each pending value name what it waits for.
 	tracing  bool
@@ -106,7 +106,7 @@ func resolve(ctx context.Context, options lang.Options, builtins Builtins) (*Res
 	r := &resolver{
 		Result:   &Result{Tree: tree, byAddress: make(map[object.Instance]*Instance, len(tree.Instances))},
 		builtins: builtins, declared: make(map[object.Instance]*instance, len(tree.Instances)), undeclared: map[object.Provider]bool{},
-		refused: map[line]diag.List{}, memory: lastRun(options, tree),
+		refused: ir.ByLine[diag.Diagnostic]{}, memory: lastRun(options, tree),
 		varReads:  sync.OnceValue(func() map[diag.Range][][]string { return varReadsOf(tree) }),
 		directory: sync.OnceValue(func() directory { return newDirectory(tree) }),
 	}

@@ -17,16 +17,9 @@ func (r *resolver) refuse(read lang.Read, d diag.Diagnostic) {
 	r.silence(read.At, d.Message)
 }
 
-type line struct {
-	file   string
-	number int
-}
-
 // silence drops the diagnostics that start in a range, but for those with a message.
 func (r *resolver) silence(at diag.Range, but string) {
-	for l := (line{at.File, at.Start.Line}); l.number <= at.End.Line; l.number++ {
-		r.refused[l] = append(r.refused[l], diag.Diagnostic{Range: at, Message: but})
-	}
+	r.refused.Add(at, diag.Diagnostic{Range: at, Message: but})
 }
 
 // checkClusterReads checks the literal names in cluster files, whether or not they are ever evaluated.

@@ -77,7 +77,7 @@ func (r *resolver) follows(d diag.Diagnostic) bool {
 			return true
 		}
 	}
-	return slices.ContainsFunc(r.refused[line{d.Range.File, d.Range.Start.Line}], func(refused diag.Diagnostic) bool {
+	return slices.ContainsFunc(r.refused.On(d.Range), func(refused diag.Diagnostic) bool {
 		at := refused.Range
 		return !ir.Before(d.Range, at) && ir.Before(d.Range, diag.Range{File: at.File, Start: at.End}) &&
 			(d.Message != refused.Message && d.Code != diag.UnknownModule)

@@ -5,6 +5,7 @@ import (
 
 	"podc.dev/podc/diag"
 	"podc.dev/podc/internal/base/dotted"
+	"podc.dev/podc/internal/model/ir"
 	"podc.dev/podc/internal/model/values"
 	"podc.dev/podc/internal/model/view"
 	"podc.dev/podc/lang"
@@ -48,24 +49,6 @@ func within(inner, outer diag.Range) bool {
 	return inner.File == outer.File && before(outer.Start, inner.Start) && before(inner.End, outer.End)
 }
 
-// placesWithin indexes places by their first line, and returns a search for those that lie in a range.
-func placesWithin(places []diag.Range) func(diag.Range) []diag.Range {
-	type line struct {
-		file   string
-		number int
-	}
-	byLine := map[line][]diag.Range{}
-	for _, at := range places {
-		byLine[line{at.File, at.Start.Line}] = append(byLine[line{at.File, at.Start.Line}], at)
-	}
-	return func(outer diag.Range) (inside []diag.Range) {
-		for number := outer.Start.Line; number <= outer.End.Line; number++ {
-			inside = append(inside, byLine[line{outer.File, number}]...)
-		}
-		return slices.DeleteFunc(inside, func(at diag.Range) bool { return !within(at, outer) })
-	}
-}
-
 // variable says where a var is declared and read. It gives the value only if
 // an option shows it anyway, for a var with any name may hold a password.
 func (e explainer) variable(path []string) (Explanation, bool) {
@@ -77,12 +60,14 @@ func (e explainer) variable(path []string) (Explanation, bool) {
 	v := vars[i]
 	x := Explanation{Subject: values.Name(path), Text: "is declared here", Target: values.Name(path), At: e.source().Locate(path...).Value}
 	var places []diag.Range
+	byLine := ir.ByLine[diag.Range]{}
 	for _, read := range e.source().Reads() {
 		if values.HasPrefix(v.Path, read.Path) {
 			places = append(places, read.At)
+			byLine.Add(read.At, read.At)
 		}
 	}
-	readsWithin, shown := placesWithin(places), map[diag.Range]bool{}
+	shown := map[diag.Range]bool{}
 	var users []Explanation
 	for i := range e.Set().Apps {
 		app := &e.Set().Apps[i]
@@ -91,7 +76,7 @@ func (e explainer) variable(path []string) (Explanation, bool) {
 				continue
 			}
 			use := e.value(app, option, false)
-			reads := readsWithin(use.At)
+			reads := slices.DeleteFunc(byLine.On(use.At), func(at diag.Range) bool { return !within(at, use.At) })
 			if len(reads) > 0 {
 				use.Subject, x.Text = use.Target, "= "+values.Format(v.Value)
 				users = append(users, use)
