@@ -25,7 +25,11 @@ const factDollar = '＄'
 
 // escapeFacts doubles the dollars of facts where Kubernetes would expand them.
 func (in *instance) escapeFacts() {
-	if in.Broken || !in.meetsDollar() {
+	if in.Broken || in.solved.noDollar && in.parent == nil && in.main == nil {
+		return
+	}
+	if !in.meetsDollar() {
+		in.solved.noDollar = true
 		return
 	}
 	m := in.evaluateMarked()

@@ -179,7 +179,7 @@ func versions() map[string][]string {
 		"vars.cue": {`vars: word: "a"`, `vars: word: "b"`, `vars: word: 1`, ""},
 		"bindings.cue": {"providers: echo: apps.echo.main", "\n\nproviders: echo: apps.echo.main",
 			"providers: echo: [apps.echo.other, apps.echo.main]", "", "providers: ecko: apps.echo.main"},
-		"main.cue": {"apps: echo: main: {}", `apps: echo: main: prefix: "p"`, `apps: echo: main: name: "loud"`,
+		"main.cue": {"apps: echo: main: {}", `apps: echo: main: prefix: "p"`, `apps: echo: main: prefix: "$(A)"`, `apps: echo: main: name: "loud"`,
 			`apps: echo: main: namespace: "far"`, "apps: echo: main: prefix: 1"},
 		"other.cue":   {"apps: echo: other: {}", "apps: echo: other: enabled: false", `apps: echo: other: only: "a"`, ""},
 		"traefik.cue": {"apps: traefik: main: {}", `apps: traefik: main: namespace: "edge"`},

@@ -28,7 +28,7 @@ func (in *instance) finish() {
 	mistakes, earlier, sound := slices.Clone(p.mistakes), p.group.earlier, true
 	in.eachNeed(func(n *need) {
 		in.Needs, mistakes = append(in.Needs, &n.Need), append(mistakes, n.mistakes...)
-		n.Origin, n.ChosenAt, n.Takes = n.origin(), n.chosenAt(), n.takes()
+		n.describe()
 		sound = sound && n.answer != nil
 		if n.answer != nil {
 			mistakes, earlier = append(mistakes, n.answer.mistakes...), slices.Concat(earlier, n.answer.earlier)
@@ -56,6 +56,17 @@ func (in *instance) finish() {
 		in.giveUp()
 	}
 	in.escapeFacts()
+}
+
+// describe completes the need's Binding.
+func (n *need) describe() {
+	if !n.described {
+		n.Takes = n.takes()
+	}
+	if !n.placed {
+		n.Origin = n.origin()
+	}
+	n.ChosenAt, n.described, n.placed = n.chosenAt(), true, true
 }
 
 func (in *instance) giveUp() {

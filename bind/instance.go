@@ -45,6 +45,8 @@ type instance struct {
 	meter  ir.Meter
 	// audience is set if the module reads consumers.
 	audience *audience
+	// unedited is as findUnedited gives it, until this run is kept.
+	unedited *instance
 	// passes holds those that the next run may take over.
 	passes []*pass
 	// known says that no value is pending, and stuck that one is, and not because of a mistake.
@@ -73,6 +75,7 @@ func (in *instance) body() lang.Body {
 // introduce works out what cannot depend on a need: the module, the names, and whether the instance is enabled.
 func (in *instance) introduce() {
 	in.findModule()
+	in.findUnedited()
 	byDefault, home := in.defaultNames()
 	in.Name, in.Namespace = byDefault, cmp.Or(home, in.defaultNamespace(byDefault))
 	var problems []lang.Problem
@@ -80,7 +83,7 @@ func (in *instance) introduce() {
 	// The names may read each other through app, so each try starts from what the last one gave.
 	for try := 0; ; try++ {
 		in.app = map[string]any{"name": in.Name, "namespace": in.Namespace}
-		if old := in.unedited(); old != nil && !readsApp && old.firstProblems == nil {
+		if old := in.unedited; old != nil && !readsApp && old.firstProblems == nil {
 			in.first = old.first.Of(in.declaration)
 		} else if try == 0 || readsApp {
 			in.first, in.firstProblems = in.declaration.Eval(in.app, waiting())

@@ -35,6 +35,8 @@ type need struct {
 	mistakes []mistake
 	// unbound says that nothing names a provider for it.
 	unbound bool
+	// described says that it has its Takes, and placed its Origin. A later run takes the one over, and the other if the body is unedited.
+	described, placed bool
 }
 
 func (n *need) path() []string {

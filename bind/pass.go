@@ -28,6 +28,8 @@ type pass struct {
 	// surveyed and vetted spare that run a search of the same values. Vetted says that no reference or encoded secret was refused.
 	surveyed *survey
 	vetted   bool
+	// noDollar says that meetsDollar has found none. That holds in the next run, unless facts reach it from a parent or a child.
+	noDollar bool
 }
 
 // group is the needs of an instance or of a fulfilment, once they have settled.

@@ -146,7 +146,7 @@ func (r *resolver) checkNeedReads() {
 		in.eachNeed(func(n *need) {
 			names[[2]string{n.key[0], n.key[len(n.key)-1]}] = true
 			key := n.key[0]
-			if n.given["contract"] != nil && len(n.key) == 1 && !slices.Contains(seconds[key], n.contract) {
+			if len(n.key) == 1 && n.given["contract"] != nil && !slices.Contains(seconds[key], n.contract) {
 				seconds[key] = append(seconds[key], n.contract)
 			}
 		})

@@ -121,12 +121,11 @@ func (r *resolver) findLastBodies() {
 	}
 }
 
-// unedited returns the instance of the last run, if its body gives the same values at the same places.
-func (in *instance) unedited() *instance {
+// findUnedited finds the instance of the last run, if its body gives the same values at the same places.
+func (in *instance) findUnedited() {
 	if old := in.r.written[in.address()]; old != nil && in.declaration.SameSyntax(old.declaration) {
-		return old
+		in.unedited = old
 	}
-	return nil
 }
 
 // findLastRun finds the last run, unless it differs in what any pass may read.
@@ -145,6 +144,9 @@ func (r *resolver) findLastRun() {
 // keep leaves this run for the next. While a file is half typed, the run that still had its instances is of more use.
 func (r *resolver) keep() {
 	r.last, r.written = nil, nil
+	for _, in := range r.all {
+		in.unedited = nil
+	}
 	if r.memory == nil {
 		return
 	}
@@ -177,16 +179,16 @@ func (in *instance) reuse() *pass {
 	old := in.r.last[in.address()]
 	if old == nil || in.r.tracing || len(in.firstProblems) > 0 || old.Name != in.Name || old.Namespace != in.Namespace ||
 		old.twin != in.twin || !ir.Equal(old.app, in.app) || old.role() != in.role() ||
-		!slices.EqualFunc(old.declaration.Reads, in.declaration.Reads, sameRead) {
+		in.unedited != old && !slices.EqualFunc(old.declaration.Reads, in.declaration.Reads, sameRead) {
 		return nil
 	}
 	for _, earlier := range old.passes {
 		if body, holds := in.inputsUnchanged(earlier); holds {
 			p := &pass{
 				instance: in, body: body, options: earlier.options, output: earlier.output, passed: earlier.passed, visible: earlier.visible,
-				basis: earlier.basis, surveyed: earlier.surveyed, vetted: earlier.vetted,
+				basis: earlier.basis, surveyed: earlier.surveyed, vetted: earlier.vetted, noDollar: earlier.noDollar,
 			}
-			p.group = p.adopt(earlier.group, nil)
+			p.group = p.adopt(earlier.group, nil, in.unedited == old)
 			for _, provider := range earlier.consulted {
 				p.consulted = append(p.consulted, in.r.declared[provider.address()])
 			}
@@ -216,7 +218,7 @@ func (in *instance) inputsUnchanged(earlier *pass) (body lang.Body, holds bool) 
 			return body, false
 		}
 	}
-	if in.unedited() == earlier.instance {
+	if in.unedited == earlier.instance {
 		return earlier.body.Of(in.declaration), true
 	}
 	body = in.first
@@ -231,17 +233,17 @@ func (in *instance) inputsUnchanged(earlier *pass) (body lang.Body, holds bool) 
 }
 
 // adopt copies the needs of an earlier pass into this one. Their values are shared.
-func (p *pass) adopt(earlier group, owner *need) group {
+func (p *pass) adopt(earlier group, owner *need, unedited bool) group {
 	g := group{view: earlier.view, needs: make([]*need, len(earlier.needs))}
 	for i, old := range earlier.needs {
 		n := new(*old)
-		n.pass, n.owner, g.needs[i] = p, owner, n
+		n.pass, n.owner, n.placed, g.needs[i] = p, owner, old.placed && unedited, n
 		if n.ChosenBy == object.ByCluster {
 			n.ChosenAt = p.r.bindings[n.Contract].at
 		}
 		if old.answer != nil {
 			n.answer = new(*old.answer)
-			n.answer.instance, n.answer.group = p.r.declared[old.answer.provider.Instance], p.adopt(old.answer.group, n)
+			n.answer.instance, n.answer.group = p.r.declared[old.answer.provider.Instance], p.adopt(old.answer.group, n, unedited)
 		}
 	}
 	return g

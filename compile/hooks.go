@@ -16,9 +16,12 @@ func (a *app) nameHooks() {
 	const longestPrefix = 58
 	seen := map[string]int{}
 	for _, d := range a.drafts {
+		if d.Hook == nil {
+			continue
+		}
 		metadata := data.Map(d.Body, "metadata")
 		prefix := data.String(metadata, "generateName")
-		if d.Hook == nil || prefix == "" || data.String(metadata, "name") != "" {
+		if prefix == "" || data.String(metadata, "name") != "" {
 			continue
 		}
 		place := fmt.Sprintln(d.App, d.Release, d.template, prefix)

@@ -208,8 +208,15 @@ func (t *Tree) declare() (all diag.List) {
 	values, problems := t.cue.Instances(t.scope, slices.SortedFunc(maps.Keys(found), object.Instance.Compare))
 	// Options that stand where an instance's key belongs are one mistake for each module.
 	keyless := map[string]bool{}
-	for _, address := range slices.SortedFunc(maps.Keys(values), object.Instance.Compare) {
-		if values[address].NoStruct() && !keyless[address.Module] {
+	var misfits []object.Instance
+	for address, value := range values {
+		if value.NoStruct() {
+			misfits = append(misfits, address)
+		}
+	}
+	slices.SortFunc(misfits, object.Instance.Compare)
+	for _, address := range misfits {
+		if !keyless[address.Module] {
 			_, key, _ := t.cue.Declaration(address)
 			keyless[address.Module], all = true, append(all, ir.NotInstances([]string{"apps", address.Module, address.Key}, key))
 		}

@@ -285,8 +285,8 @@ func (c *Cluster) directInstances() (instances map[object.Instance]*Value, rest 
 		for key, own := range module.fields {
 			address := object.Instance{Module: name, Key: key}
 			if value, ok := c.directOnce(own); ok {
-				instances[address] = c.valueOf(address)
-				instances[address].direct, instances[address].isDirect = value, true
+				v := c.valueAt(address, own)
+				v.direct, v.isDirect, instances[address] = value, true, v
 				continue
 			}
 			for _, f := range filesOf(own) {
@@ -300,21 +300,19 @@ func (c *Cluster) directInstances() (instances map[object.Instance]*Value, rest 
 }
 
 func (c *Cluster) valueOf(address object.Instance) *Value {
-	v := &Value{unit: c.unit, path: []string{"apps", address.Module, address.Key}, outline: &outline{}}
-	if found, steps := c.outline.find(v.path...); steps == len(v.path) {
-		v.outline = found
+	path := []string{"apps", address.Module, address.Key}
+	if exact := c.outline.exact(path...); exact != nil {
+		return c.valueAt(address, exact)
 	}
-	if exact := c.outline.exact(v.path...); exact != nil {
-		v.outline = exact
-		for _, s := range exact.sites {
-			for _, read := range s.file.usesIn(s.value) {
-				if read.Path[0] == "needs" || read.Path[0] == "app" {
-					v.Reads = append(v.Reads, read.Read)
-				}
-			}
-		}
+	if found, steps := c.outline.find(path...); steps == len(path) {
+		return &Value{unit: c.unit, path: path, outline: found}
 	}
-	return v
+	return &Value{unit: c.unit, path: path, outline: &outline{}}
+}
+
+// valueAt is valueOf for an instance that the files spell out.
+func (c *Cluster) valueAt(address object.Instance, own *outline) *Value {
+	return &Value{unit: c.unit, path: []string{"apps", address.Module, address.Key}, outline: own, Reads: own.digested().reads}
 }
 
 // floatingReads lists the reads of app and needs that may become part of any instance.
@@ -335,8 +333,7 @@ func (c *Cluster) floatingReads() (reads []ir.Read) {
 // Declaration returns the places of an instance's two names, and whether a file spells them out.
 func (c *Cluster) Declaration(address object.Instance) (module, key diag.Range, written bool) {
 	if own := c.outline.exact("apps", address.Module, address.Key); own != nil {
-		s := own.sites[0]
-		return s.file.at(s.parent), s.file.at(s.label), true
+		return own.digested().module, own.digested().key, true
 	}
 	return c.Trace("apps", address.Module).Key, c.Trace("apps", address.Module, address.Key).Key, false
 }

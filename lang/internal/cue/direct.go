@@ -3,6 +3,7 @@ package cue
 import (
 	"encoding/json"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -93,23 +94,44 @@ func (u *unit) direct(o *outline) (any, bool) {
 	}), true
 }
 
-type directData struct {
-	value any
-	ok    bool
+// digest is what each run asks of the outline of an instance.
+type digest struct {
+	// value and isDirect are what direct gives where nothing is refused.
+	value    any
+	isDirect bool
+	// reads are those of app and needs. Module and key cover the two names, where they are first written.
+	reads       []ir.Read
+	module, key diag.Range
 }
 
-// directOnce is direct, for an outline that the next run may have too.
+func (o *outline) digested() *digest {
+	if d := o.digest.Load(); d != nil {
+		return d
+	}
+	d, first := &digest{}, o.sites[0]
+	d.value, d.isDirect = (&unit{}).direct(o)
+	// An item of a list has no label.
+	if first.parent != nil && first.label != nil {
+		d.module, d.key = first.file.at(first.parent), first.file.at(first.label)
+	}
+	for _, s := range o.sites {
+		for _, read := range s.file.usesIn(s.value) {
+			if read.Path[0] == "needs" || read.Path[0] == "app" {
+				d.reads = append(d.reads, read.Read)
+			}
+		}
+	}
+	d.reads = slices.Clip(d.reads)
+	o.digest.Store(d)
+	return d
+}
+
+// directOnce is direct, for the outline of an instance, which the next run may have too.
 func (u *unit) directOnce(o *outline) (any, bool) {
 	if len(u.refused) > 0 {
 		return u.direct(o)
 	}
-	data := o.data.Load()
-	if data == nil {
-		data = &directData{}
-		data.value, data.ok = u.direct(o)
-		o.data.Store(data)
-	}
-	return data.value, data.ok
+	return o.digested().value, o.digested().isDirect
 }
 
 // SameSyntax reports whether two values are both nil, or both read off the very same syntax.

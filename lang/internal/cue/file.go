@@ -61,6 +61,8 @@ type File struct {
 	// fieldsAt finds a field by the offset of its label or of its value.
 	fieldsAt func() map[int]*ast.Field
 	outline  func() *outline
+	// isData reports whether all of it can be read off the syntax.
+	isData func() bool
 	// embeds and embedded hold each @embed and its value, by its offset.
 	embeds   map[int]Embed
 	embedded map[int]any
@@ -105,6 +107,10 @@ func parse(f *File) (*File, diag.List) {
 // index prepares what is looked up in the syntax.
 func (f *File) index() {
 	f.outline = sync.OnceValue(func() *outline { return outlineOf([]*File{f}) })
+	f.isData = sync.OnceValue(func() bool {
+		_, ok := (&unit{}).direct(f.outline())
+		return ok
+	})
 	f.fieldsAt = sync.OnceValue(f.indexFields)
 	if f.role == InCluster {
 		// It is sure to be needed, and files are parsed in parallel.

@@ -21,8 +21,8 @@ type outline struct {
 	// open says that the value is not just struct literals of plain fields: it
 	// has a pattern, a condition, a reference, or is no struct at all.
 	open bool
-	// data is what direct has given. The outline of one file outlasts a run, and nothing else in it changes.
-	data atomic.Pointer[directData]
+	// digest is made when it is first needed. The outline of one file outlasts a run, and nothing else in it changes.
+	digest atomic.Pointer[digest]
 }
 
 // site is one declaration of a field. An item of a list has no label.

@@ -105,7 +105,6 @@ func withOtherPieces(files []*File, picks func(*File) bool) []*File {
 		if picked[f] || !names[f.name] {
 			return !picked[f]
 		}
-		_, isData := (&unit{}).directOnce(f.outline())
-		return isData
+		return f.isData()
 	})
 }

@@ -101,7 +101,7 @@ func (c *Cluster) readDirect(v *Value, own []declaration) bool {
 	if exact == nil || !slices.EqualFunc(own, exact.sites, func(d declaration, s site) bool { return d.value == s.value && d.around == nil }) {
 		return false
 	}
-	v.direct, v.isDirect = c.direct(exact)
+	v.direct, v.isDirect = c.directOnce(exact)
 	return v.isDirect
 }
 

@@ -59,7 +59,7 @@ func newUnit(files []*File, env Env) (*unit, diag.List) {
 	for _, f := range files {
 		for _, decl := range f.tree.Decls {
 			if field, ok := decl.(*ast.Field); ok {
-				if name, ok := labelOf(field.Label); ok && !strings.HasPrefix(f.quote(field.Label), `"`) {
+				if name, ok := labelOf(field.Label); ok && !u.top[name] && !strings.HasPrefix(f.quote(field.Label), `"`) {
 					u.top[name] = true
 				}
 			}
@@ -92,8 +92,9 @@ func (u *unit) refuse(f *File, ident *ast.Ident) bool {
 func (u *unit) reads(names ...string) []ir.Read {
 	var reads []ir.Read
 	for _, f := range u.files {
-		for _, read := range f.uses {
-			if slices.Contains(names, read.Path[0]) && !u.refused[identAt{f, read.ident.Pos().Offset()}] {
+		for i := range f.uses {
+			read := &f.uses[i]
+			if slices.Contains(names, read.Path[0]) && (len(u.refused) == 0 || !u.refused[identAt{f, read.ident.Pos().Offset()}]) {
 				reads = append(reads, read.Read)
 			}
 		}

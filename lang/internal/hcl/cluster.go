@@ -131,6 +131,10 @@ func (c *cluster) blocks(s *splitter, scope ir.Scope) []ir.Block {
 
 // instanceReads lists those of app and needs. A part that stands alone reads no others but vars, cluster and literal references.
 func (c *cluster) instanceReads(p part) (found []ir.Read, alone bool) {
+	isBlock := p.block != nil && p.block.alone != nil
+	if isBlock && p.block.alone.Load() != nil {
+		return *p.block.alone.Load(), true
+	}
 	alone = true
 	var reads []*read
 	if p.value != nil {
@@ -143,6 +147,9 @@ func (c *cluster) instanceReads(p part) (found []ir.Read, alone bool) {
 		} else if _, literal := ir.ReferenceOf(r.Read); !literal && r.Path[0] != "vars" && r.Path[0] != "cluster" {
 			alone = false
 		}
+	}
+	if found = slices.Clip(found); alone && isBlock {
+		p.block.alone.Store(&found)
 	}
 	return found, alone
 }

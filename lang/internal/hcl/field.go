@@ -3,6 +3,7 @@ package hcl
 import (
 	"cmp"
 	"slices"
+	"sync/atomic"
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
@@ -24,6 +25,8 @@ type field struct {
 	value         *expression
 	body          []*field
 	forEach, when *expression
+	// alone is nil for an attribute. For the block of an instance it holds the reads, once that is known to stand alone.
+	alone *atomic.Pointer[[]ir.Read]
 }
 
 type name struct {
@@ -48,6 +51,7 @@ func (s *source) fill(f *field, body *hclsyntax.Body, block bool) {
 		inner := &field{
 			names: []name{{b.Type, s.at(b.TypeRange)}},
 			at:    s.at(hcl.RangeBetween(b.OpenBraceRange, b.CloseBraceRange)),
+			alone: new(atomic.Pointer[[]ir.Read]),
 		}
 		for i, label := range b.Labels {
 			inner.names = append(inner.names, name{label, s.at(b.LabelRanges[i])})
