@@ -29,15 +29,15 @@ type token struct {
 	// inString is set in an interpolation.
 	inString bool
 	// indent is that of the token's line. For a newline it is that of the next token's.
-	indent int
+	indent int32
 }
 
 type lexer struct {
-	text          string
-	hcl           bool
-	at            int
-	indent, depth int
-	tokens        []token
+	text      string
+	hcl       bool
+	at, depth int
+	indent    int32
+	tokens    []token
 }
 
 func lex(text string, start int, hcl bool) []token {
@@ -66,7 +66,35 @@ func (l *lexer) skip(while func(rune) bool) {
 	}
 }
 
-func blank(r rune) bool { return r == ' ' || r == '\t' || r == '\r' }
+func (l *lexer) skipBlanks() {
+	for l.at < len(l.text) && (l.text[l.at] == ' ' || l.text[l.at] == '\t' || l.text[l.at] == '\r') {
+		l.at++
+	}
+}
+
+// skipWord is skip for inWord, and quick for the letters and the ends that most words have.
+func (l *lexer) skipWord() {
+	for ; l.at < len(l.text); l.at++ {
+		switch c := l.text[l.at]; {
+		case 'a' <= c && c <= 'z', 'A' <= c && c <= 'Z', '0' <= c && c <= '9':
+		case c == ' ' || c == ':' || c == '.' || c == '\n':
+			return
+		default:
+			l.skip(l.inWord)
+			return
+		}
+	}
+}
+
+// skipText passes over what can neither end a string nor start anything inside it.
+func (l *lexer) skipText() {
+	for ; l.at < len(l.text); l.at++ {
+		switch l.text[l.at] {
+		case '"', '\'', '\\', '$', '%', '\r', '\n':
+			return
+		}
+	}
+}
 
 func inLine(r rune) bool { return r != '\n' }
 
@@ -78,10 +106,7 @@ func (l *lexer) inWord(r rune) bool {
 // One that is not multiline also stops at the end of its line.
 func (l *lexer) code(closer byte, multiline bool) {
 	for open := 0; ; {
-		for l.at < len(l.text) && blank(rune(l.text[l.at])) {
-			l.at++
-		}
-		if l.at == len(l.text) {
+		if l.skipBlanks(); l.at == len(l.text) {
 			return
 		}
 		start, c := l.at, l.text[l.at]
@@ -92,12 +117,12 @@ func (l *lexer) code(closer byte, multiline bool) {
 		case c == '\n':
 			l.newline()
 		case 'a' <= c && c <= 'z':
-			for l.at < len(l.text) && 'a' <= l.text[l.at] && l.text[l.at] <= 'z' {
-				l.at++
-			}
-			l.skip(l.inWord)
+			l.skipWord()
 			l.emit(word, start)
-		case l.has("//") || l.hcl && c == '#':
+		case c == '.' || c == ',' || (c == ':' || c == '=') && strings.HasPrefix(l.text[start+1:], " "):
+			l.at++
+			l.emit(c, start)
+		case c == '/' && l.has("//") || l.hcl && c == '#':
 			l.skip(inLine)
 		case l.hcl && l.has("/*"):
 			_, rest, _ := strings.Cut(l.text[start+2:], "*/")
@@ -133,8 +158,8 @@ func (l *lexer) code(closer byte, multiline bool) {
 func (l *lexer) newline() {
 	start := l.at
 	l.at++
-	l.skip(blank)
-	l.indent = l.at - start - 1
+	l.skipBlanks()
+	l.indent = int32(l.at - start - 1)
 	last := len(l.tokens) - 1
 	if last >= 0 && l.tokens[last].kind == newline {
 		l.tokens[last].indent = l.indent
@@ -162,6 +187,10 @@ func (l *lexer) opening() (q quoting, ok bool) {
 		l.skip(l.inWord)
 		return quoting{closer: l.text[start:l.at], multiline: true}, true
 	}
+	if rest[0] == '"' && (l.hcl || !l.has(`"""`)) {
+		l.at++
+		return quoting{closer: `"`, escape: `\`}, true
+	}
 	hashes := rest[:len(rest)-len(strings.TrimLeft(rest, "#"))]
 	for _, quote := range []string{`"""`, `'''`, `"`, `'`} {
 		if strings.HasPrefix(rest[len(hashes):], quote) && (!l.hcl || quote == `"`) {
@@ -184,15 +213,16 @@ func (l *lexer) string() bool {
 	}
 	first := len(l.tokens)
 	l.emit(literal, start)
-	opener, closer := q.escape+"(", byte(')')
-	if l.hcl {
-		opener, closer = "${", '}'
+	opener, closer := "${", byte('}')
+	if !l.hcl {
+		opener, closer = q.escape+"(", ')'
 	}
 	for l.at < len(l.text) && !l.closes(q) {
 		c := l.text[l.at]
 		switch {
 		case c != '\\' && c != '$' && c != '%':
 			l.at++
+			l.skipText()
 		case l.hcl && (l.has("$${") || l.has("%%{")):
 			l.at += 3
 		case (l.has(opener) || l.hcl && l.has("%{")) && l.depth < ir.MaxNesting:
