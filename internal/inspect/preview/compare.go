@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"podc.dev/podc/compile"
+	"podc.dev/podc/internal/base/parallel"
 	"podc.dev/podc/internal/base/prose"
 	"podc.dev/podc/internal/kube/objdiff"
 	"podc.dev/podc/internal/model/view"
@@ -60,13 +61,16 @@ func Compare(base, head *compile.Result, options Options) Preview {
 		base, head = withoutClusterLabel(base), withoutClusterLabel(head)
 	}
 	plan := &runtime.Plan{Changes: []runtime.Change{}, Warnings: []string{}, Bound: map[object.Need]object.Provider{}}
-	c := comparison{Options: options, base: newSide(base), head: newSide(head), plan: plan, restartedBy: map[object.Ref][]object.Ref{}}
-	c.dataChangesIn = c.namespacesWithChangedData()
+	c := comparison{Options: options, plan: plan, restartedBy: map[object.Ref][]object.Ref{}}
+	together(func() { c.base = newSide(base) }, func() { c.head = newSide(head) })
 	selected := c.Apps.Objects(head.Set)
-	c.addWrites(selected)
-	c.addDeletes(c.Apps.Objects(base.Set))
-	c.addRebinds()
-	policy := c.policyChanges()
+	var policy []PolicyChange
+	together(c.addRebinds, func() {
+		c.dataChangesIn = c.namespacesWithChangedData()
+		c.addWrites(selected)
+		c.addDeletes(c.Apps.Objects(base.Set))
+		policy = c.policyChanges()
+	})
 	for _, change := range policy {
 		plan.Warnings = append(plan.Warnings, change.String())
 	}
@@ -78,6 +82,13 @@ func Compare(base, head *compile.Result, options Options) Preview {
 	return Preview{
 		Cluster: cmp.Or(head.Set.Cluster.Name, base.Set.Cluster.Name), Against: options.Against,
 		Causes: causes(plan, c.base, c.head, c.restartedBy), Policy: policy, Plan: plan, edits: edits,
+	}
+}
+
+// together runs steps that write nothing which another reads. The panic of one is the caller's.
+func together(steps ...func()) {
+	if err := parallel.Compute(steps, func(step func()) error { step(); return nil }); err != nil {
+		panic(err)
 	}
 }
 

@@ -215,7 +215,7 @@ func stageOf(stages []object.Stage) map[object.Instance]string {
 func (d *policyDiff) retention() {
 	for _, o := range d.head.tree.Set.Objects {
 		old := d.base.Object(o.Ref)
-		if old == nil || !d.Apps.Has(o.App) {
+		if old == nil || !d.Apps.Has(o.App) || retention.Alike(old, o) {
 			continue
 		}
 		before, after := retention.For(old), retention.For(o)

@@ -2,6 +2,7 @@
 package retention
 
 import (
+	"reflect"
 	"strings"
 
 	"podc.dev/podc/internal/base/data"
@@ -66,6 +67,11 @@ func Of(body map[string]any) Reason {
 		return HelmKeep
 	}
 	return ""
+}
+
+// Alike is a quick test that For gives the same for two versions of an object. They often share their body.
+func Alike(a, b *object.Object) bool {
+	return a.Generated == b.Generated && a.Stateful == b.Stateful && len(a.Late)+len(b.Late) == 0 && reflect.DeepEqual(a.Body, b.Body)
 }
 
 // For returns the reason to keep an object that the tree declares, and in which these keys have been generated before.
