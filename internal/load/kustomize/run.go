@@ -45,6 +45,7 @@ type watcher struct {
 	// stderr is the process's own, while another is in its place.
 	stderr    *os.File
 	ownSchema bool
+	heap      compactor
 }
 
 var (
@@ -54,7 +55,7 @@ var (
 
 func (w *watcher) ReadFile(path string) ([]byte, error) {
 	content, err := w.FileSystem.ReadFile(path)
-	if !isKustomization(path) {
+	if w.heap.read(); !isKustomization(path) {
 		return content, err
 	}
 	w.ownSchema = w.ownSchema || schemaField.Match(content)
