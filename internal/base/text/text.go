@@ -5,9 +5,7 @@ import (
 	"bytes"
 	"errors"
 	"regexp"
-	"slices"
 	"unicode/utf16"
-	"unicode/utf8"
 
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/unicode"
@@ -20,17 +18,10 @@ var ErrNotText = errors.New("it is not text: save it as UTF-8")
 // ErrLFSPointer says that a file holds what Git LFS commits in place of its contents.
 var ErrLFSPointer = errors.New("it is a Git LFS pointer, not the contents: commit the file without LFS")
 
-// Decode returns a file's text without its byte order mark, which may share its bytes. With an error it
+// Decode returns a file's text without its byte order mark. With an error it
 // returns the text before the first bad byte, which gives the error its place.
 func Decode(content []byte) ([]byte, error) {
-	var decoded []byte
-	var err error
-	if utf8.Valid(content) {
-		// Nearly every file is, and the library takes ten times as long to say so.
-		decoded = slices.Clip(bytes.TrimPrefix(content, []byte("\uFEFF")))
-	} else {
-		decoded, _, err = transform.Bytes(transform.Chain(unicode.BOMOverride(transform.Nop), encoding.UTF8Validator), content)
-	}
+	decoded, _, err := transform.Bytes(transform.Chain(unicode.BOMOverride(transform.Nop), encoding.UTF8Validator), content)
 	// NUL is valid UTF-8, but comes only from a binary file, UTF-32, or UTF-16 with no mark.
 	before, _, binary := bytes.Cut(decoded[:intact(decoded, content)], []byte{0})
 	switch {
