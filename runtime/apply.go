@@ -77,7 +77,7 @@ func (e *Engine) Apply(ctx context.Context, set *object.Set, options Options) (*
 	if err != nil {
 		return result, errors.Join(failure, err)
 	}
-	pruned, err := p.applyPrune(held, shown.Prune, unfinished(results), untried(results))
+	pruned, err := p.applyPrune(held, shown.Prune, results)
 	result.Prune = cmp.Or(pruned, shown.Prune)
 	if awaitsPrune {
 		p.recorder.end(ctx, results, result)
@@ -235,15 +235,4 @@ func unfinished(results []execute.Result) (refs []object.Ref) {
 		}
 	}
 	return refs
-}
-
-// untried says why nothing may be pruned yet, if part of the revision has not
-// had its turn. That part may be what takes a candidate's place.
-func untried(results []execute.Result) (reason string) {
-	for _, r := range results {
-		if r.Untried && r.Step.Changes() {
-			return fmt.Sprintf("held back, since the revision has yet to reach %s; `podc prune --confirm` goes on regardless", r.Step.Ref)
-		}
-	}
-	return ""
 }

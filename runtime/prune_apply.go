@@ -3,11 +3,13 @@ package runtime
 import (
 	"cmp"
 	"context"
-	"slices"
+	"fmt"
 
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"podc.dev/podc/object"
+	"podc.dev/podc/runtime/internal/desired"
+	"podc.dev/podc/runtime/internal/execute"
 	"podc.dev/podc/runtime/internal/late"
 	"podc.dev/podc/runtime/internal/lease"
 	"podc.dev/podc/runtime/internal/prune"
@@ -38,12 +40,11 @@ func (p *pass) planPrune(ctx context.Context, inventory *state.Inventory, forApp
 	return pruning.report(), nil
 }
 
-// applyPrune ends an Apply, of which the unfinished objects do not stand as
-// desired. Untried, unless it is empty, holds back every candidate. It saves the inventory.
-func (p *pass) applyPrune(held *lease.Hold, planned *PruneReport, unfinished []object.Ref, untried string) (*PruneReport, error) {
+// applyPrune ends an Apply, and saves the inventory.
+func (p *pass) applyPrune(held *lease.Hold, planned *PruneReport, results []execute.Result) (*PruneReport, error) {
 	ctx, set, inventory := held.Context(), p.set.Compiled, held.Inventory
 	pruning := p.newPruning(inventory)
-	applied, failed := p.splitObjects(unfinished)
+	applied, failed := p.splitObjects(unfinished(results))
 	if p.scope.Whole() {
 		pruning.updateGrace()
 		late.NoteSources(inventory, p.set.Sources, applied)
@@ -55,7 +56,11 @@ func (p *pass) applyPrune(held *lease.Hold, planned *PruneReport, unfinished []o
 			return nil, err
 		}
 		heldByFailure := prune.HeldBy(failed, pruning.request.Records, pruning.request.Desired)
-		pruning.Hold(prune.Spared, func(c *prune.Candidate) string { return cmp.Or(heldByFailure[c.Record.Ref], untried) })
+		pruning.gated = p.gatedTeams(results)
+		untried := pruning.untried(results)
+		pruning.Hold(prune.Spared, func(c *prune.Candidate) string {
+			return cmp.Or(heldByFailure[c.Record.Ref], untried[""], untried[pruning.teams()[c.Record.App]])
+		})
 		if p.options.Saved != nil {
 			pruning.holdUnplanned(planned)
 		}
@@ -65,7 +70,7 @@ func (p *pass) applyPrune(held *lease.Hold, planned *PruneReport, unfinished []o
 		}
 		pruning.HoldUsed(ctx, nil)
 	}
-	pruning.settle(applied)
+	pruning.settle(p.set, applied)
 	if !p.options.DriftOnly {
 		trees.Settle(set, inventory, p.scope.Covers, failed)
 	}
@@ -78,6 +83,26 @@ func (p *pass) applyPrune(held *lease.Hold, planned *PruneReport, unfinished []o
 		pruning.Hold(prune.Spared, func(c *prune.Candidate) string { return p.options.Hold(deleteChange(c)) })
 	}
 	return pruning.execute(held, p.options.NoWait, p.options.Timeout, p.emit)
+}
+
+// untried says why nothing may be pruned yet, if part of the revision has not had its turn. That part may be what takes
+// a candidate's place. The reason for a team that waits at a gate is under its path, and holds only for its own candidates.
+func (p *prunePass) untried(results []execute.Result) map[string]string {
+	reasons := map[string]string{}
+	for _, r := range results {
+		if !r.Untried || !r.Step.Changes() {
+			continue
+		}
+		team := p.teams()[r.Step.App]
+		if !r.Held || !p.gated[team] {
+			team = ""
+		}
+		if reasons[team] == "" {
+			reasons[team] = fmt.Sprintf(
+				"held back, since the revision has yet to reach %s; `podc prune --confirm` goes on regardless", r.Step.Ref)
+		}
+	}
+	return reasons
 }
 
 func (p *pass) splitObjects(unfinished []object.Ref) (applied, failed []*object.Object) {
@@ -93,17 +118,17 @@ func (p *pass) splitObjects(unfinished []object.Ref) (applied, failed []*object.
 }
 
 // settle lets applied objects forget what they used to depend on, unless that still waits for them.
-func (p *prunePass) settle(applied []*object.Object) {
+func (p *prunePass) settle(set *desired.Set, applied []*object.Object) {
 	waiting := sets.New[object.Ref]()
 	for _, c := range p.Candidates {
 		if c.State == prune.Waiting {
 			waiting.Insert(c.Record.Ref)
 		}
 	}
+	holdsOne := state.DependsOnAny(waiting.Has)
 	for _, o := range applied {
-		record, _ := p.inventory.Get(o.Ref)
-		if !slices.ContainsFunc(record.After, waiting.Has) {
-			p.inventory.Settle(o)
+		if record, _ := p.inventory.Get(o.Ref); !holdsOne(record) {
+			p.inventory.Settle(o, set.Get(o.Ref).Waits)
 		}
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"sync"
 	"time"
 
 	"k8s.io/utils/clock"
@@ -40,6 +41,9 @@ type prunePass struct {
 	frozen freeze.Frozen
 	// awaiting holds the instances that stay until some need has its data.
 	awaiting map[object.Instance]object.Need
+	// teams gives each instance's team, and gated holds the teams whose changes wait at a soft gate.
+	teams func() map[object.Instance]string
+	gated map[string]bool
 	// named says that the targets were named one by one.
 	named bool
 	// readLogs puts the last lines of a delete hook that fails in its Failure.
@@ -55,6 +59,7 @@ type prunePass struct {
 func (e *Engine) newPrunePass(set *object.Set, inventory *state.Inventory, policy *object.Prune, includeRetained bool) *prunePass {
 	p := &prunePass{client: e.client, inventory: inventory, policy: *cmp.Or(policy, &set.Policy.Prune), desired: len(set.Objects)}
 	p.clock, p.set, p.frozen = e.clock, set, freeze.Of(set, inventory, true)
+	p.teams = sync.OnceValue(func() map[object.Instance]string { return teamsByInstance(set, inventory) })
 	p.declared = make(map[object.Instance]bool, len(set.Apps))
 	for _, app := range set.Apps {
 		p.declared[app.Instance] = true

@@ -80,22 +80,29 @@ func (p *prunePass) successors(set *object.Set, related func(state.Record, *obje
 		}
 	}
 	rule.applies = func(candidate state.Record, o *object.Object) bool {
-		return related(candidate, o) && joined[o.Ref] >= candidate.Left.Epoch
+		return related(candidate, o) && joined[o.Ref] >= candidate.Left.Epoch && p.mayReplace(o.App, candidate.App)
 	}
 	return rule
 }
 
+// mayReplace reports whether one instance can take another's place. No team's takes that of another team's.
+// It may take that of the platform's, but is not waited for while it needs someone's consent.
+func (p *prunePass) mayReplace(successor, old object.Instance) bool {
+	to, from := p.teams()[successor], p.teams()[old]
+	return to == "" || to == from || from == "" && !p.gated[to]
+}
+
 // dependedOn makes a candidate wait for the objects of other instances that depended on it until now.
 func (p *prunePass) dependedOn(set *object.Set) waitRule {
-	rule, after := waitRule{why: "depended on it"}, map[object.Ref][]object.Ref{}
+	rule, records := waitRule{why: "depended on it"}, map[object.Ref]state.Record{}
+	losesOne := state.DependsOnAny(func(on object.Ref) bool { return !p.request.Desired[on] })
 	for _, o := range set.Objects {
-		record, _ := p.inventory.Get(o.Ref)
-		if slices.ContainsFunc(record.After, func(on object.Ref) bool { return !p.request.Desired[on] }) {
-			rule.objects, after[o.Ref] = append(rule.objects, o), record.After
+		if record, _ := p.inventory.Get(o.Ref); losesOne(record) {
+			rule.objects, records[o.Ref] = append(rule.objects, o), record
 		}
 	}
 	rule.applies = func(candidate state.Record, o *object.Object) bool {
-		return o.App != candidate.App && slices.Contains(after[o.Ref], candidate.Ref)
+		return o.App != candidate.App && records[o.Ref].DependsOn(candidate.Ref)
 	}
 	return rule
 }

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"podc.dev/podc/internal/base/prose"
+	"podc.dev/podc/internal/model/edges"
 	"podc.dev/podc/internal/rules/selection"
 	"podc.dev/podc/object"
 	"podc.dev/podc/runtime/internal/history"
@@ -149,11 +150,20 @@ func usersOf(set *object.Set) map[object.Instance][]object.Instance {
 	for _, b := range set.Bindings {
 		users[b.Provider.Instance] = append(users[b.Provider.Instance], b.Need.Instance)
 	}
+	awaited := edges.PerList(func(after []object.Edge) map[object.Instance]bool {
+		apps := map[object.Instance]bool{}
+		for _, edge := range after {
+			if on := owners[edge.On]; on != nil && on.Source != object.Implied {
+				apps[on.App] = true
+			}
+		}
+		return apps
+	})
 	for _, o := range set.Objects {
 		owners[o.Ref] = o
-		for _, edge := range o.After {
-			if on := owners[edge.On]; on != nil && on.App != o.App && on.Source != object.Implied {
-				users[on.App] = append(users[on.App], o.App)
+		for app := range awaited(o.After) {
+			if app != o.App {
+				users[app] = append(users[app], o.App)
 			}
 		}
 	}

@@ -4,8 +4,11 @@ import (
 	"context"
 	"slices"
 
+	"podc.dev/podc/internal/rules/gate"
 	"podc.dev/podc/object"
 	"podc.dev/podc/runtime/internal/desired"
+	"podc.dev/podc/runtime/internal/execute"
+	"podc.dev/podc/runtime/internal/schedule"
 	"podc.dev/podc/runtime/internal/state"
 )
 
@@ -83,4 +86,48 @@ func teamOf(set *object.Set, inventory *state.Inventory, app object.Instance) (o
 		return set.Teams[i], true
 	}
 	return object.Team{}, false
+}
+
+// gatedTeams returns the teams of which a change that fails a soft gate has been kept back. A team
+// in a stage that needs approval does not count, since its changes would be waiting anyway, and all pruning with them.
+func (p *pass) gatedTeams(results []execute.Result) map[string]bool {
+	set, failing, gated := p.set.Compiled, map[object.Ref]bool{}, map[string]bool{}
+	for _, violation := range set.Policy.Violations {
+		failing[violation.Ref] = failing[violation.Ref] || gate.Judge(violation, nil) == gate.NeedsOverride
+	}
+	for _, r := range results {
+		if r.State == schedule.Blocked && r.Expected && r.Step.Changes() && failing[r.Step.Ref] {
+			if team, found := teamOf(set, nil, r.Step.App); found {
+				gated[team.Path] = true
+			}
+		}
+	}
+	for _, stage := range set.Policy.Stages {
+		for _, app := range stage.Instances {
+			if stage.Approval && len(gated) > 0 {
+				team, _ := teamOf(set, nil, app)
+				delete(gated, team.Path)
+			}
+		}
+	}
+	return gated
+}
+
+// teamsByInstance returns the path of each instance's team, which is empty for the platform's. One
+// that has left the set goes by its namespace.
+func teamsByInstance(set *object.Set, inventory *state.Inventory) map[object.Instance]string {
+	if len(set.Teams) == 0 {
+		return nil
+	}
+	paths := map[object.Instance]string{}
+	for _, h := range inventory.Holdings() {
+		if i := slices.IndexFunc(set.Teams, func(t object.Team) bool { return t.Has(h.Namespace) }); i >= 0 {
+			paths[h.App] = set.Teams[i].Path
+		}
+	}
+	delete(paths, object.Instance{})
+	for _, app := range set.Apps {
+		paths[app.Instance] = app.Team
+	}
+	return paths
 }

@@ -256,5 +256,5 @@ func (c *statusCache) refresh(ctx context.Context) (update Update, changed bool)
 func sameRecord(a, b *state.Inventory, ref object.Ref) bool {
 	was, _ := a.Get(ref)
 	is, _ := b.Get(ref)
-	return reflect.DeepEqual(was, is)
+	return was.Equal(is)
 }

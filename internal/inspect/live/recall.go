@@ -101,7 +101,7 @@ func fromController(ctx context.Context, config runtime.Config, cluster object.C
 			o.Withheld = o.Withheld || len(o.Random) > 0
 		}
 		good.Set.Recalled = object.FromController
-		return good.Set, nil
+		return good.Set, good.Unfold()
 	}
 	return nil, nil
 }

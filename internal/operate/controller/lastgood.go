@@ -30,6 +30,9 @@ func (c *Controller) loadLastGood(ctx context.Context, current *tree) (*tree, er
 	if err != nil || good.Set == nil || current != nil && !current.recalled && good.Commit != "" && good.Commit == current.commit {
 		return current, err
 	}
+	if err := good.Unfold(); err != nil {
+		return current, err
+	}
 	set := good.Set
 	if good.Withheld != nil {
 		history, err := c.engine.History(ctx, set.Cluster)
@@ -67,5 +70,5 @@ func (c *Controller) storeLastGood(ctx context.Context, t *tree) error {
 	if err != nil {
 		return err
 	}
-	return c.lastGood(t.Set.Cluster.Name).Replace(ctx, control.LastGood{Commit: t.commit, Set: set, Withheld: withheld})
+	return c.lastGood(t.Set.Cluster.Name).Replace(ctx, control.LastGood{Commit: t.commit, Set: set, Withheld: withheld}.Fold())
 }

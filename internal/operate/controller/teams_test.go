@@ -317,3 +317,30 @@ func TestAChangeThatAwaitsConsentStopsOnlyItsTeam(t *testing.T) {
 	s.approve(plan)
 	s.gets("shop", "cart", "bold")
 }
+
+func TestASoftGateHoldsBackOnlyItsOwnTeamsPruning(t *testing.T) {
+	s := newTeamScene(t, "shop", "wiki")
+	s.platform += `gates: calm: {level: "soft", match: kind: "ConfigMap", require: "object.data.text != 'bold'", message: "is bold"}` + "\n"
+	s.declare("shop", "cart", "1", "cart")
+	s.declare("wiki", "pages", "1", "pages")
+	s.declare("wiki", "drafts", "1", "drafts")
+	s.commit(s.platform + s.app("old", "1"))
+	r := s.start(nil)
+	r.settles()
+
+	// The shop's new app may be its old one renamed, but is nobody else's.
+	s.git("rm", "teams/shop/cart.cue", "teams/wiki/drafts.cue")
+	s.declare("shop", "till", "bold", "till")
+	r.push(s.platform)
+	s.gets("wiki", "drafts", "")
+	s.becomes("record-drafts", "")
+	s.becomes("old", "")
+	plan := s.waits("fails the soft gate calm")
+	s.has("shop", "cart", "1")
+	s.holds("record-cart", "cart")
+
+	s.approve(plan)
+	s.gets("shop", "till", "bold")
+	s.gets("shop", "cart", "")
+	s.becomes("record-cart", "")
+}

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"podc.dev/podc/internal/model/edges"
 	"podc.dev/podc/internal/model/operation"
 	"podc.dev/podc/object"
 	"podc.dev/podc/runtime"
@@ -25,6 +26,7 @@ type builder struct {
 	byRef map[object.Ref]*step
 	// refused holds the objects that the plan would not touch.
 	refused map[object.Ref]bool
+	split   func([]object.Edge) edges.Waits
 
 	// stage is the one that the pass is in, if it is staged.
 	staged           bool
@@ -151,23 +153,12 @@ func (b *builder) acted() bool {
 // operations returns the run as it stands: its own operation, the stages', the
 // instances', and the steps'.
 func (b *builder) operations(now time.Time) []operation.Operation {
-	after := map[object.Ref][]object.Edge{}
-	for _, o := range b.set.Objects {
-		if b.byRef[o.Ref] != nil {
-			after[o.Ref] = o.After
-		}
-	}
 	steps := make([]operation.Operation, len(b.steps))
 	for i, s := range b.steps {
 		steps[i] = s.Operation
-		steps[i].DependsOn = slices.Clip(s.DependsOn)
-		for _, edge := range after[s.ref] {
-			if on := b.byRef[edge.On]; on != nil {
-				steps[i].DependsOn = append(steps[i].DependsOn, on.ID)
-			}
-		}
 	}
 	instances, stageOf := b.instances(steps)
+	b.link(steps, instances)
 	stages := b.stages(instances, stageOf, now)
 	root, parts := b.root, instances
 	if b.staged {
@@ -200,6 +191,49 @@ func (b *builder) operations(now time.Time) []operation.Operation {
 }
 
 func unfinished(o operation.Operation) bool { return !o.State.Finished() }
+
+// link has each step depend on those of the objects that its own waits for.
+func (b *builder) link(steps, instances []operation.Operation) {
+	if b.split == nil {
+		b.split = edges.Splitter(b.set)
+	}
+	waits, ofGroup := map[object.Ref]edges.Waits{}, map[string][]string{}
+	for _, o := range b.set.Objects {
+		if b.byRef[o.Ref] != nil {
+			waits[o.Ref] = b.split(o.After)
+		}
+	}
+	for i, s := range b.steps {
+		on, groups := slices.Clip(s.DependsOn), waits[s.ref].Groups
+		for _, edge := range waits[s.ref].Edges {
+			if b.byRef[edge.On] != nil && !slices.ContainsFunc(groups, func(g edges.Group) bool { return g.Has(edge.On) }) {
+				on = append(on, b.byRef[edge.On].ID)
+			}
+		}
+		for _, g := range groups {
+			if _, known := ofGroup[g.ID]; !known {
+				ofGroup[g.ID] = b.standingFor(g, instances)
+			}
+			on = append(on, ofGroup[g.ID]...)
+		}
+		steps[i].DependsOn = on
+	}
+}
+
+// standingFor lists the steps of a group. Where those are all of their instance's, its operation stands for them.
+func (b *builder) standingFor(g edges.Group, instances []operation.Operation) (ids []string) {
+	var app object.Instance
+	for _, ref := range g.Refs {
+		if s := b.byRef[ref]; s != nil {
+			ids, app = append(ids, s.ID), s.App
+		}
+	}
+	i := slices.IndexFunc(instances, func(o operation.Operation) bool { return o.App == app })
+	if len(ids) > 1 && len(ids) == len(instances[i].DependsOn) {
+		return []string{instances[i].ID}
+	}
+	return ids
+}
 
 // instances makes an operation for each instance that has steps.
 func (b *builder) instances(steps []operation.Operation) (instances []operation.Operation, stageOf map[string]string) {

@@ -5,6 +5,7 @@ import (
 
 	"podc.dev/podc/internal/base/data"
 	"podc.dev/podc/internal/kube"
+	"podc.dev/podc/internal/model/edges"
 	"podc.dev/podc/object"
 )
 
@@ -13,17 +14,16 @@ const annotationHookRun = "podc.dev/hook-run"
 
 // Run returns a hook as it is written for one event. Attempt tells this time from the earlier ones.
 func (o *Object) Run(event, attempt string) *Object {
-	run := o.Waiting()
+	run := new(*o)
 	run.Event, run.Hash, run.Manifest = event, o.Hash+"."+event+"."+attempt, data.CloneMap(o.Manifest)
 	data.Ensure(run.Manifest, "metadata", "annotations")[annotationHookRun] = event + "." + attempt
 	return run
 }
 
 // Waiting returns a copy of the object that has more edges.
-func (o *Object) Waiting(edges ...object.Edge) *Object {
-	copied, compiled := *o, *o.Object
-	compiled.After = slices.Concat(o.After, edges)
-	copied.Object = &compiled
+func (o *Object) Waiting(more []object.Edge, groups ...edges.Group) *Object {
+	copied := *o
+	copied.Waits = edges.Waits{Edges: slices.Concat(o.Waits.Edges, more), Groups: slices.Concat(o.Waits.Groups, groups)}
 	return &copied
 }
 

@@ -16,6 +16,7 @@ import (
 	"podc.dev/podc/internal/base/redact"
 	"podc.dev/podc/internal/kube"
 	"podc.dev/podc/internal/kube/celexpr"
+	"podc.dev/podc/internal/model/edges"
 	"podc.dev/podc/internal/rules/marks"
 	"podc.dev/podc/internal/rules/restart"
 	"podc.dev/podc/object"
@@ -34,6 +35,8 @@ type Object struct {
 	Invalid error
 	// RestartsFor lists the literal values of the set whose change restarts a workload's pods.
 	RestartsFor []restart.Read
+	// Waits is After with its groups found, and with the edges that place a pass's hooks. The engine goes by this.
+	Waits edges.Waits
 	// Event is set on a run of a hook, which no Set has.
 	Event string
 

@@ -10,6 +10,7 @@ import (
 	"podc.dev/podc/internal/base/redact"
 	"podc.dev/podc/internal/kube"
 	"podc.dev/podc/internal/kube/celexpr"
+	"podc.dev/podc/internal/model/edges"
 	"podc.dev/podc/internal/rules/restart"
 	"podc.dev/podc/object"
 	"podc.dev/podc/runtime/internal/fields"
@@ -68,6 +69,10 @@ func NewRevealedSet(compiled *object.Set, revealed late.Revealed) (*Set, error) 
 	}
 	for _, hook := range compiled.Hooks {
 		s.Hooks = append(s.Hooks, prepare(hook))
+	}
+	split := edges.Splitter(compiled)
+	for _, o := range slices.Concat(s.Objects, s.Hooks) {
+		o.Waits = split(o.After)
 	}
 	s.Sources = late.SourcesOf(compiled)
 	for _, o := range s.Objects {

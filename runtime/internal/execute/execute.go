@@ -77,6 +77,7 @@ type Executor struct {
 	planner  *planner.Planner
 	plan     *plan.Plan
 	schedule *schedule.Schedule
+	after    predecessors
 	workers  []*worker
 	slots    chan struct{}
 	watcher  *watcher
@@ -136,6 +137,7 @@ func New(config Config, from *planner.Planner, planned *plan.Plan) *Executor {
 	e := &Executor{Config: config, planner: from, plan: planned, slots: make(chan struct{}, planner.Workers)}
 	e.forecast = sync.OnceValue(func() recovery.Forecast { return recovery.NewForecast(from.Set.Compiled, from.Inventory) })
 	e.schedule = schedule.New(planned, e.finished)
+	e.after = predecessorsOf(planned, e.schedule)
 	apps := map[object.Instance]object.App{}
 	for _, app := range from.Set.Compiled.Apps {
 		apps[app.Instance] = app

@@ -25,11 +25,11 @@ func (e *Executor) WriteAhead(ctx context.Context) error {
 		case s.Action == plan.Borrow, e.overtaken(s), refused && !s.Prior.Recorded && !owned:
 			continue
 		case !refused && s.Action == plan.Create:
-			inventory.Declare(s.Object.Object, "")
+			inventory.Declare(s.Object.Object, s.Waits, "")
 		case owned, !refused && s.Action == plan.Adopt:
-			inventory.Declare(s.Object.Object, kube.UID(s.Prior.Live))
+			inventory.Declare(s.Object.Object, s.Waits, kube.UID(s.Prior.Live))
 		default:
-			inventory.Declare(s.Object.Object, s.Prior.Record.UID)
+			inventory.Declare(s.Object.Object, s.Waits, s.Prior.Record.UID)
 		}
 		if s.Hook != nil {
 			e.noteHook(s)
@@ -60,7 +60,7 @@ func (w *worker) declare(ctx context.Context, uid string) error {
 	if recorded && (record.UID == "" || record.UID == uid) {
 		return nil
 	}
-	inventory.Declare(w.step.Object.Object, uid)
+	inventory.Declare(w.step.Object.Object, w.step.Waits, uid)
 	return inventory.Save(ctx)
 }
 

@@ -2,8 +2,6 @@ package execute
 
 import (
 	"time"
-
-	"podc.dev/podc/runtime/internal/plan"
 )
 
 // Resumed says how to go on with a wait that is older than the pass.
@@ -18,7 +16,7 @@ type Resumed struct {
 
 // resumed is zero once the pass has changed the object, or something that it waits for, since its wait then starts afresh.
 func (w *worker) resumed() Resumed {
-	if w.task.Change() != "" || w.schedule.AfterWrite(w.task, func(on plan.Step) bool { return !on.IsNamespace() }) {
+	if w.task.Change() != "" || w.after.contentWrite(w.task.Index) {
 		return Resumed{}
 	}
 	return w.Resumed[w.step.Ref]

@@ -3,7 +3,6 @@ package execute
 import (
 	"context"
 	"math"
-	"slices"
 	"strings"
 	"time"
 
@@ -23,6 +22,22 @@ const settling = 30 * time.Second
 
 func backoff(first time.Duration) *wait.Backoff {
 	return &wait.Backoff{Duration: first, Factor: 2, Cap: time.Second, Steps: math.MaxInt}
+}
+
+// predecessors holds tests of what a step has waited for.
+type predecessors struct {
+	crd func(step int) bool
+	// These ask for one that the pass has changed. Content is anything but a Namespace.
+	anyWrite, crdWrite, contentWrite func(step int) bool
+}
+
+func predecessorsOf(planned *plan.Plan, s *schedule.Schedule) predecessors {
+	return predecessors{
+		crd:          planned.WaitsFor(func(d plan.Dependency) bool { return planned.Steps[d.On].IsCRD() }),
+		anyWrite:     s.AfterWrite(func(plan.Step) bool { return true }),
+		crdWrite:     s.AfterWrite(func(on plan.Step) bool { return on.IsCRD() }),
+		contentWrite: s.AfterWrite(func(on plan.Step) bool { return !on.IsNamespace() }),
+	}
 }
 
 // write brings the object to its desired state. If it cannot, it says how the step ends.
@@ -76,7 +91,7 @@ func (w *worker) outdated() bool {
 	case s.Certainty == plan.Unverified, s.Event != "" && w.continues():
 		return true
 	}
-	return w.schedule.AfterWrite(w.task, func(plan.Step) bool { return true }) && (len(s.Late) > 0 || w.planner.Outdated(s))
+	return w.after.anyWrite(w.task.Index) && (len(s.Late) > 0 || w.planner.Outdated(s))
 }
 
 // stopped says how a step ends that may not be attempted.
@@ -107,7 +122,7 @@ func (w *worker) stopped(waited time.Duration) (end schedule.Outcome, stopped bo
 		return end, false
 	}
 	reason := w.Hold(w.task.Index, s)
-	return schedule.Outcome{State: schedule.Blocked, Message: reason, Expected: true, Untried: true}, reason != ""
+	return schedule.Outcome{State: schedule.Blocked, Message: reason, Expected: true, Untried: true, Held: true}, reason != ""
 }
 
 // attempt makes the step's change, if it has one, and records the object.
@@ -142,21 +157,20 @@ func (w *worker) attempt(ctx context.Context) error {
 
 // settles reports whether an error may pass by itself, given what the pass has just written.
 func (w *worker) settles(err error) bool {
-	after := func(match func(plan.Step) bool) bool { return w.schedule.AfterWrite(w.task, match) }
-	crds := after(func(on plan.Step) bool { return on.IsCRD() })
-	others := !w.NoWait && after(func(on plan.Step) bool { return !on.IsNamespace() })
+	i := w.task.Index
+	others := !w.NoWait && w.after.contentWrite(i)
 	switch {
 	case kube.IsNoKind(err):
 		// An operator may make its own CRDs when it starts.
 		// And discovery lists a kind a moment after its CRD is established, whoever wrote that.
-		return others || slices.ContainsFunc(w.plan.Order[w.task.Index].After, func(d plan.Dependency) bool { return w.plan.Steps[d.On].IsCRD() })
+		return others || w.after.crd(i)
 	case kube.WebhookDown(err):
 		return others
 	case apierrors.IsForbidden(err):
 		// A new namespace gets its account, and a new quota its status, a moment later.
 		early := strings.Contains(err.Error(), "error looking up service account") || strings.Contains(err.Error(), "status unknown for quota")
-		return early && after(func(plan.Step) bool { return true })
+		return early && w.after.anyWrite(i)
 	}
 	// The server takes a moment to route a new kind, and to load a new schema.
-	return crds && (apierrors.IsNotFound(err) || apierrors.IsInternalError(err))
+	return w.after.crdWrite(i) && (apierrors.IsNotFound(err) || apierrors.IsInternalError(err))
 }

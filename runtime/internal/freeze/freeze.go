@@ -13,6 +13,7 @@ import (
 	"slices"
 	"strings"
 
+	"podc.dev/podc/internal/model/edges"
 	"podc.dev/podc/object"
 	"podc.dev/podc/runtime/internal/desired"
 	"podc.dev/podc/runtime/internal/state"
@@ -117,9 +118,10 @@ func (f Frozen) Records() []state.Record {
 // Holds returns a function that says why a prune candidate must stay for now, or nothing if it need not.
 func (f Frozen) Holds() func(candidate state.Record) string {
 	needed, present := map[object.Ref]object.Instance{}, map[object.Instance]bool{}
+	seen := edges.Seen{}
 	for _, record := range f.Records() {
 		present[record.App] = present[record.App] || !f.wanted[record.Ref]
-		for _, on := range record.After {
+		for _, on := range record.Dependencies(seen) {
 			needed[on] = record.App
 		}
 	}

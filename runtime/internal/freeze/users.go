@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"podc.dev/podc/internal/model/edges"
 	"podc.dev/podc/object"
 	"podc.dev/podc/runtime/internal/state"
 )
@@ -75,6 +76,14 @@ func usersOf(set *object.Set, inventory *state.Inventory, staged bool) users {
 			definers[group] = record.App
 		}
 	}
+	uses := edges.PerList(func(after []object.Edge) (uses []object.Edge) {
+		for _, edge := range after {
+			if slices.Contains([]string{"crd", "late", "annotation"}, edge.Why) {
+				uses = append(uses, edge)
+			}
+		}
+		return uses
+	})
 	for _, o := range set.Objects {
 		if isCRD(o.Ref) || o.Ref.GroupKind() == "Namespace" {
 			continue
@@ -86,11 +95,11 @@ func usersOf(set *object.Set, inventory *state.Inventory, staged bool) users {
 		if essential[o.Need] || misplaced {
 			u.add(o.App, "uses the CRDs of", definers[o.Ref.Group])
 		}
-		for _, edge := range o.After {
+		for _, edge := range uses(o.After) {
 			on := byRef[edge.On]
 			// What is shared, or read by a provider, is made whether or not its instance is frozen.
 			own := on != nil && on.SharedWith == nil && !o.App.Within(on.ReadBy)
-			if essential[o.Need] && own && slices.Contains([]string{"crd", "late", "annotation"}, edge.Why) {
+			if essential[o.Need] && own {
 				u.add(o.App, "uses "+on.Ref.String()+" of", on.App)
 			}
 		}

@@ -14,6 +14,7 @@ import (
 	"podc.dev/podc/internal/base/parallel"
 	"podc.dev/podc/internal/kube"
 	"podc.dev/podc/internal/kube/stored"
+	"podc.dev/podc/internal/model/edges"
 	"podc.dev/podc/object"
 	"podc.dev/podc/runtime/internal/state"
 )
@@ -63,7 +64,9 @@ func (s Store) Assemble(ctx context.Context, x Index, steps map[object.Instance]
 		}
 		return err
 	})
+	joiner := edges.Joiner{}
 	for _, it := range items {
+		it.Object.After = joiner.Join(edges.Waits{Edges: it.Object.After, Groups: it.Groups})
 		switch o := it.Object; {
 		case o.Record != nil && errors.Is(assembly.Masked[o.Ref], ErrGone):
 			// A release can do without: its next render makes the record anew.
@@ -188,6 +191,8 @@ func inApplyOrder(objects []*object.Object) []*object.Object {
 		unvisited[o.Ref] = o
 	}
 	ordered := make([]*object.Object, 0, len(objects))
+	// settled holds, for a list of edges that objects may share, what is left of it for good.
+	settled, present := map[edges.List][]object.Edge{}, maps.Clone(unvisited)
 	var visit func(ref object.Ref)
 	visit = func(ref object.Ref) {
 		if unvisited[ref] == nil {
@@ -195,10 +200,22 @@ func inApplyOrder(objects []*object.Object) []*object.Object {
 		}
 		o := *unvisited[ref]
 		delete(unvisited, ref)
-		for _, edge := range o.After {
-			visit(edge.On)
+		list := edges.ListOf(o.After)
+		after, final := settled[list]
+		if !final {
+			for _, edge := range o.After {
+				visit(edge.On)
+			}
+			after = o.After
+			if unplaced := func(edge object.Edge) bool { return !placed[edge.On] }; slices.ContainsFunc(after, unplaced) {
+				after = slices.Clip(slices.DeleteFunc(slices.Clone(after), unplaced))
+			}
+			// An edge that closes a cycle here may close none for the next object.
+			if !slices.ContainsFunc(o.After, func(edge object.Edge) bool { return !placed[edge.On] && present[edge.On] != nil }) {
+				settled[list] = after
+			}
 		}
-		o.After = slices.DeleteFunc(slices.Clone(o.After), func(edge object.Edge) bool { return !placed[edge.On] })
+		o.After = after
 		ordered, placed[ref] = append(ordered, &o), true
 	}
 	for _, o := range objects {

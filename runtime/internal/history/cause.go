@@ -55,6 +55,7 @@ func causesOf(app object.Instance, existed bool, old, now version) (causes []Cau
 
 // edits names the images that changed, and else the objects.
 func edits(old, now version) (all []string) {
+	named := map[string]bool{}
 	for _, it := range now.items {
 		ref := it.Object.Ref
 		before, had := old.find(it)
@@ -67,8 +68,8 @@ func edits(old, now version) (all []string) {
 				edit = from + " → " + to
 			}
 		}
-		if !slices.Contains(all, edit) {
-			all = append(all, edit)
+		if !named[edit] {
+			all, named[edit] = append(all, edit), true
 		}
 	}
 	for _, it := range old.items {

@@ -16,6 +16,8 @@ import (
 type version struct {
 	about about
 	items []item
+	// places says where among the items an object is. Hooks may share a name.
+	places map[object.Ref][]int
 }
 
 // draft is a version that may become a step.
@@ -106,6 +108,7 @@ func (d *draft) finish(set *desired.Set) {
 			hashes = append(hashes, it.hash())
 		}
 	}
+	d.index()
 	slices.Sort(hashes)
 	app := cmp.Or(d.about.App, &object.App{})
 	rules := []any{hashes, app.Timeout, app.NoWait}
@@ -135,14 +138,19 @@ func (it item) hash() string {
 
 // find returns the item that stands where another does in its own version.
 func (v version) find(like item) (item, bool) {
-	i := slices.IndexFunc(v.items, func(it item) bool {
-		return it.Object.Ref == like.Object.Ref && it.Aside == like.Aside &&
-			(!it.Aside || slices.Equal(it.Object.Hook.Events, like.Object.Hook.Events))
-	})
-	if i < 0 {
-		return item{}, false
+	for _, i := range v.places[like.Object.Ref] {
+		if it := v.items[i]; it.Aside == like.Aside && (!it.Aside || slices.Equal(it.Object.Hook.Events, like.Object.Hook.Events)) {
+			return it, true
+		}
 	}
-	return v.items[i], true
+	return item{}, false
+}
+
+func (v *version) index() {
+	v.places = make(map[object.Ref][]int, len(v.items))
+	for i, it := range v.items {
+		v.places[it.Object.Ref] = append(v.places[it.Object.Ref], i)
+	}
 }
 
 func (v version) seals() (ids []sealID) {

@@ -22,6 +22,7 @@ import (
 
 	"podc.dev/podc/internal/kube"
 	"podc.dev/podc/internal/kube/stored"
+	"podc.dev/podc/internal/model/edges"
 	"podc.dev/podc/object"
 )
 
@@ -104,11 +105,15 @@ type shard struct {
 	Versions map[string]versionRecord `json:"versions"`
 	// Contents holds each about, and each item, by its hash.
 	Contents map[string]json.RawMessage `json:"contents"`
+	// Groups explains those that the items name.
+	Groups edges.Table `json:"groups,omitempty"`
 }
 
 type versionRecord struct {
 	About string   `json:"about"`
 	Items []string `json:"items,omitempty"`
+	// Groups lists those that its items name.
+	Groups []string `json:"groups,omitempty"`
 }
 
 // about is all that a set says of an instance besides its objects. Options may hold secrets, and are left out.
@@ -126,6 +131,8 @@ type about struct {
 // item is an object less what is secret about it.
 type item struct {
 	Object *object.Object `json:"object"`
+	// Groups is what it waits for besides the object's After.
+	Groups []edges.Group `json:"groups,omitempty"`
 	// Aside marks a hook that is among a set's Hooks.
 	Aside bool `json:"aside,omitempty"`
 	// Seal names what was taken out: the values at the pointers in Hidden, and the recipes of the keys in HiddenLate.

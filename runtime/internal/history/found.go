@@ -4,14 +4,18 @@ package history
 // says which objects there are, and each one's managed fields say what was declared of it.
 
 import (
+	"cmp"
 	"context"
 	"encoding/base64"
+	"encoding/json"
 	"maps"
 	"slices"
 	"strings"
 
 	"podc.dev/podc/internal/base/data"
 	"podc.dev/podc/internal/kube"
+	"podc.dev/podc/internal/kube/stored"
+	"podc.dev/podc/internal/model/edges"
 	"podc.dev/podc/internal/rules/rebind"
 	"podc.dev/podc/internal/rules/recipe"
 	"podc.dev/podc/internal/rules/restart"
@@ -76,13 +80,17 @@ func (r *Recording) findSet(ctx context.Context) (*object.Set, error) {
 	if err != nil {
 		return nil, err
 	}
+	recorded := recordedEdges{}
 	for _, target := range unknown {
 		live, err := observed.Get(target.Ref)
 		if err != nil {
 			return nil, err
 		}
 		if kube.Owner(live) == r.Cluster.Name {
-			found.Objects = append(found.Objects, foundObject(live, r.pass.Records[target.Ref], declared.Get(target.Ref)))
+			record, successor := r.pass.Records[target.Ref], declared.Get(target.Ref)
+			o := foundObject(live, record, successor)
+			o.After = recorded.of(record, o.After)
+			found.Objects = append(found.Objects, o)
 		}
 	}
 	// The hooks of a chart that has not changed are as the pass has them, whether they have run or not.
@@ -106,18 +114,9 @@ func foundObject(live map[string]any, record state.Record, successor *desired.Ob
 	o := &object.Object{Ref: record.Ref, App: record.App, Wave: record.Wave, Source: object.FromManifest}
 	if successor != nil {
 		*o = *successor.Object
-		o.App, o.After = record.App, nil
+		o.App = record.App
 	}
 	o.Stateful = o.Stateful || record.Retained == retention.Stateful
-	for _, on := range record.After {
-		edge := object.Edge{On: on, Why: "recorded", Until: object.UntilWritten}
-		if successor != nil {
-			if i := slices.IndexFunc(successor.After, func(e object.Edge) bool { return e.On == on }); i >= 0 {
-				edge = successor.After[i]
-			}
-		}
-		o.After = append(o.After, edge)
-	}
 	o.Body = fields.Applied(live)
 	for _, at := range [][]string{nil, {"spec", "template"}} {
 		// The engine adds these as it writes.
@@ -129,6 +128,33 @@ func foundObject(live map[string]any, record state.Record, successor *desired.Ob
 		o.Late = foundRecipes(o, record)
 	}
 	return o
+}
+
+// recordedEdges holds the edges that were made of records, so that alike objects share them.
+type recordedEdges map[recordedKey][]object.Edge
+
+type recordedKey struct {
+	dependencies string
+	declared     edges.List
+}
+
+// of gives an edge for each of a record's dependencies. One that is still declared is as it is there.
+func (known recordedEdges) of(record state.Record, declared []object.Edge) []object.Edge {
+	text, _ := json.Marshal([]any{record.After, record.Groups}) // Refs and IDs always encode.
+	key := recordedKey{stored.Checksum(text), edges.ListOf(declared)}
+	if after, found := known[key]; found {
+		return after
+	}
+	byRef := map[object.Ref]object.Edge{}
+	for _, edge := range slices.Backward(declared) {
+		byRef[edge.On] = edge
+	}
+	var after []object.Edge
+	for _, on := range slices.Compact(slices.SortedFunc(slices.Values(record.Dependencies(edges.Seen{})), object.Ref.Compare)) {
+		after = append(after, cmp.Or(byRef[on], object.Edge{On: on, Why: "recorded", Until: object.UntilWritten}))
+	}
+	known[key] = slices.Clip(after)
+	return known[key]
 }
 
 // foundRecipes takes the late keys out of a Secret's body. Generated values stay as they are, and copies follow

@@ -6,6 +6,9 @@ import (
 	"context"
 	"slices"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"podc.dev/podc/internal/model/edges"
 	"podc.dev/podc/object"
 	"podc.dev/podc/runtime/internal/desired"
 )
@@ -17,7 +20,7 @@ func Withhold(set *desired.Set) (public *object.Set, digests map[object.Instance
 		for i, o := range d.objects {
 			if d.secrets[i] != nil {
 				left := *d.items[i].Object
-				left.Withheld = true
+				left.Withheld, left.After = true, o.After
 				parted[o.Object], digests[app] = &left, d.digest
 			}
 		}
@@ -106,6 +109,7 @@ func swapObjects(present, past []*object.Object, swapped func(object.Instance) b
 			earlier[o.Ref] = o
 		}
 	}
+	merged := map[[2]edges.List][]object.Edge{}
 	for _, o := range present {
 		old := earlier[o.Ref]
 		delete(earlier, o.Ref)
@@ -115,9 +119,11 @@ func swapObjects(present, past []*object.Object, swapped func(object.Instance) b
 		case old != nil:
 			kept := *old
 			// The past was put together without the other instances, and so lacks the edges to them.
-			kept.After = append(slices.Clip(old.After), slices.DeleteFunc(slices.Clone(o.After), func(edge object.Edge) bool {
-				return slices.Contains(old.After, edge)
-			})...)
+			lists := [2]edges.List{edges.ListOf(old.After), edges.ListOf(o.After)}
+			if merged[lists] == nil {
+				merged[lists] = slices.Clip(slices.Concat(old.After, slices.DeleteFunc(slices.Clone(o.After), sets.New(old.After...).Has)))
+			}
+			kept.After = merged[lists]
 			if isShared(o) {
 				kept.App, kept.SharedWith = o.App, o.SharedWith
 			}

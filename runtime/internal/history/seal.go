@@ -92,11 +92,11 @@ func secretRecipes(o *desired.Object, byProvider bool) (keys []string) {
 // split parts an object into what anyone may know, and the rest, which is nil if nothing is secret.
 func split(o *desired.Object, hidden, hiddenLate []string) (item, *sealed) {
 	public := *o.Object
-	public.Body = o.Manifest
+	public.Body, public.After = o.Manifest, o.Waits.Edges
 	if public.Record != nil {
 		public.Record = &object.Record{}
 	}
-	it := item{Object: &public, Hidden: hidden, HiddenLate: hiddenLate}
+	it := item{Object: &public, Groups: o.Waits.Groups, Hidden: hidden, HiddenLate: hiddenLate}
 	if len(hidden)+len(hiddenLate) == 0 {
 		return it, nil
 	}

@@ -15,6 +15,7 @@ import (
 	"podc.dev/podc/internal/base/data"
 	"podc.dev/podc/internal/base/parallel"
 	"podc.dev/podc/internal/kube/stored"
+	"podc.dev/podc/internal/model/edges"
 	"podc.dev/podc/object"
 )
 
@@ -54,8 +55,13 @@ func (s *shard) put(v version) (string, error) {
 		if record.Items[i], err = putContent(s, it); err != nil {
 			return "", err
 		}
+		s.Groups.Add(it.Groups)
+		for _, g := range it.Groups {
+			record.Groups = append(record.Groups, g.ID)
+		}
 	}
-	name := nameOf(fmt.Append(nil, record))
+	record.Groups = slices.Compact(slices.Sorted(slices.Values(record.Groups)))
+	name := nameOf(fmt.Append(nil, record.About, record.Items))
 	s.Versions[name] = record
 	return name, nil
 }
@@ -73,11 +79,13 @@ func (s *shard) get(name string) (v version, err error) {
 	intact := ok && data.Decode(bytes.NewReader(s.Contents[record.About]), &v.about) == nil
 	v.items = make([]item, len(record.Items))
 	for i, content := range record.Items {
-		intact = intact && data.Decode(bytes.NewReader(s.Contents[content]), &v.items[i]) == nil && v.items[i].Object != nil
+		intact = intact && data.Decode(bytes.NewReader(s.Contents[content]), &v.items[i]) == nil && v.items[i].Object != nil &&
+			s.Groups.Link(v.items[i].Groups)
 	}
 	if !intact {
 		return version{}, errMissing
 	}
+	v.index()
 	return v, nil
 }
 
@@ -87,11 +95,12 @@ func (s *shard) keepOnly(versions map[string]bool) {
 	used := map[string]bool{}
 	for _, record := range s.Versions {
 		used[record.About] = true
-		for _, name := range record.Items {
+		for _, name := range slices.Concat(record.Items, record.Groups) {
 			used[name] = true
 		}
 	}
 	maps.DeleteFunc(s.Contents, func(name string, _ json.RawMessage) bool { return !used[name] })
+	maps.DeleteFunc(s.Groups, func(id string, _ edges.Members) bool { return !used[id] })
 }
 
 // cache reads each document of one kind once.

@@ -31,7 +31,7 @@ func (d Due) runs(side string) []*desired.Object {
 // Runs returns the runs of an event's hooks, each of which waits for those before it.
 func Runs(hooks []*desired.Object, event string, progress state.Release) (runs []*desired.Object) {
 	for _, hook := range hooks {
-		runs = append(runs, hook.Run(event, fmt.Sprint(progress.Attempt)).Waiting(edgesTo(runs, object.UntilHealthy)...))
+		runs = append(runs, hook.Run(event, fmt.Sprint(progress.Attempt)).Waiting(edgesTo(runs, object.UntilHealthy)))
 	}
 	return runs
 }
@@ -73,11 +73,11 @@ func (d Due) arrange(objects, pre, post []*desired.Object) []*desired.Object {
 	for _, i := range between {
 		end, written = max(end, i+1), append(written, objects[i])
 		if o := objects[i]; !o.IsNamespace() && !o.IsCRD() {
-			first, objects[i] = min(first, i), o.Waiting(edgesTo(pre, object.UntilHealthy)...)
+			first, objects[i] = min(first, i), o.Waiting(edgesTo(pre, object.UntilHealthy))
 		}
 	}
 	for i, run := range post {
-		post[i] = run.Waiting(slices.Concat(edgesTo(pre, object.UntilHealthy), edgesTo(written, object.UntilWritten))...)
+		post[i] = run.Waiting(slices.Concat(edgesTo(pre, object.UntilHealthy), edgesTo(written, object.UntilWritten)))
 	}
 
 	before := make([][]*desired.Object, len(objects)+1)
@@ -92,11 +92,11 @@ func (d Due) arrange(objects, pre, post []*desired.Object) []*desired.Object {
 				}
 				continue
 			}
-			edges := []object.Edge{{On: object.Ref{Kind: "Namespace", Name: run.Ref.Namespace}}, {On: run.Ref, Why: whyHook}}
+			run = run.Waiting([]object.Edge{{On: object.Ref{Kind: "Namespace", Name: run.Ref.Namespace}}, {On: run.Ref, Why: whyHook}})
 			if early && at < len(objects) {
-				edges = append(edges, objects[at].After...)
+				run = run.Waiting(objects[at].Waits.Edges, objects[at].Waits.Groups...)
 			}
-			before[at] = slices.Insert(before[at], 0, run.Waiting(edges...))
+			before[at] = slices.Insert(before[at], 0, run)
 		}
 	}
 	if end == 0 {
@@ -115,19 +115,22 @@ func (d Due) arrange(objects, pre, post []*desired.Object) []*desired.Object {
 // locate finds the release's hooks among some objects, and what comes between its two events: its
 // other objects, and those of its instance that wait for its hooks.
 func (d Due) locate(objects []*desired.Object) (hooks map[object.Ref]int, between []int) {
-	hooks = map[object.Ref]int{}
+	hooks, own := map[object.Ref]int{}, make(map[object.Ref]bool, len(d.Objects))
+	for _, o := range d.Objects {
+		own[o.Ref] = true
+	}
 	for i, o := range objects {
 		if o.App != d.ID.App {
 			continue
 		}
-		waits := slices.ContainsFunc(o.After, func(e object.Edge) bool {
+		waits := slices.ContainsFunc(o.Waits.Edges, func(e object.Edge) bool {
 			_, onHook := hooks[e.On]
 			return onHook && e.Why == whyHook
 		})
 		switch {
 		case o.Hook != nil && IDOf(o.Object) == d.ID:
 			hooks[o.Ref] = i
-		case o.Hook == nil && (waits || slices.ContainsFunc(d.Objects, func(own *desired.Object) bool { return own.Ref == o.Ref })):
+		case o.Hook == nil && (waits || own[o.Ref]):
 			between = append(between, i)
 		}
 	}

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	"podc.dev/podc/internal/base/data"
 	"podc.dev/podc/internal/rules/link"
 	"podc.dev/podc/object"
@@ -80,9 +82,9 @@ func (r *Removal) notWhole(request prune.Request, candidates map[object.Ref]*pru
 // leavesData names data that stays behind, and that a hook might destroy.
 func (r *Removal) leavesData(request prune.Request, candidates map[object.Ref]*prune.Candidate) string {
 	const override = "; --include-retained runs them"
+	usesRelease := state.DependsOnAny(sets.New(r.Uninstall.Objects...).Has)
 	for _, record := range request.Records {
-		c := candidates[record.Ref]
-		uses := slices.ContainsFunc(record.After, func(on object.Ref) bool { return slices.Contains(r.Uninstall.Objects, on) })
+		c, uses := candidates[record.Ref], usesRelease(record)
 		switch {
 		case isDraws(record.Ref):
 		case c != nil && c.State == prune.Retained && (uses || record.App == r.App):

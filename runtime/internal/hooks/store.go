@@ -8,6 +8,7 @@ import (
 
 	"podc.dev/podc/internal/kube"
 	"podc.dev/podc/internal/kube/stored"
+	"podc.dev/podc/internal/model/edges"
 	"podc.dev/podc/internal/rules/recipe"
 	"podc.dev/podc/object"
 	"podc.dev/podc/runtime/internal/desired"
@@ -94,13 +95,14 @@ func (r *Release) uninstall(set *desired.Set, store object.Ref) *state.Uninstall
 // neededToUninstall lists what must outlive the delete hooks: what the release
 // waits for in other instances, and the Secrets from which they copy.
 func (r *Release) neededToUninstall(set *desired.Set) (refs []object.Ref) {
+	seen := edges.Seen{}
 	for _, o := range slices.Concat(r.Objects, r.Hooks) {
-		for _, edge := range o.After {
-			if on := set.Get(edge.On); on != nil && on.App != r.ID.App {
-				refs = append(refs, edge.On)
-			}
+		refs = append(refs, seen.Fresh(o.Waits.Groups)...)
+		for _, edge := range o.Waits.Edges {
+			refs = append(refs, edge.On)
 		}
 	}
+	refs = slices.DeleteFunc(refs, func(ref object.Ref) bool { return set.Get(ref) == nil || set.Get(ref).App == r.ID.App })
 	for _, o := range r.On(object.PostDelete) {
 		for _, value := range o.Late {
 			for _, source := range recipe.Sources(value) {

@@ -26,6 +26,7 @@ import (
 
 	"podc.dev/podc/internal/base/data"
 	"podc.dev/podc/internal/kube"
+	"podc.dev/podc/internal/model/edges"
 	"podc.dev/podc/internal/rules/recipe"
 	"podc.dev/podc/object"
 	"podc.dev/podc/runtime/internal/state"
@@ -69,6 +70,7 @@ func New(client *kube.Client, objects []*object.Object, allow Allow) *Filler {
 		read: map[object.Ref]bool{}, awaited: map[object.Ref]bool{}, filled: map[object.Ref]outcome{},
 		plain: map[object.Ref]map[string]string{},
 	}
+	seen := map[edges.List]bool{}
 	for _, o := range objects {
 		if o.Ref.GroupKind() == "Secret" {
 			f.objects[o.Ref] = o
@@ -76,6 +78,10 @@ func New(client *kube.Client, objects []*object.Object, allow Allow) *Filler {
 		for _, ref := range Reads(o) {
 			f.read[ref] = true
 		}
+		if seen[edges.ListOf(o.After)] {
+			continue
+		}
+		seen[edges.ListOf(o.After)] = true
 		for _, edge := range o.After {
 			if edge.On.Kind == "Secret" {
 				f.awaited[edge.On] = true

@@ -7,6 +7,7 @@ import (
 
 	"podc.dev/podc/internal/base/data"
 	"podc.dev/podc/internal/kube/pause"
+	"podc.dev/podc/internal/model/edges"
 	"podc.dev/podc/internal/rules/retention"
 	"podc.dev/podc/object"
 	"podc.dev/podc/runtime/internal/plan"
@@ -157,7 +158,12 @@ func (a *App) groundwork(set *object.Set, secrets []secret, free func(object.Ins
 			refs = append(refs, o.Ref)
 		}
 	}
+	seen := map[edges.List]bool{}
 	for queue := slices.Clone(objects[a.Instance]); len(queue) > 0; queue = queue[1:] {
+		if seen[edges.ListOf(queue[0].After)] {
+			continue
+		}
+		seen[edges.ListOf(queue[0].After)] = true
 		for _, edge := range queue[0].After {
 			switch on := byRef[edge.On]; {
 			case on == nil:

@@ -34,15 +34,17 @@ func (t *Tracker) Failed(app object.Instance) bool { return t.Waited(app) == exp
 func Bystanders(planned *plan.Plan) map[object.Ref]bool {
 	changing := map[object.Instance]bool{}
 	after, before := make([]bool, len(planned.Steps)), make([]bool, len(planned.Steps))
+	follows := planned.WaitsFor(func(d plan.Dependency) bool { return after[d.On] })
+	markBefore := planned.Marker(func(d plan.Dependency) { before[d.On] = true })
 	for i, s := range planned.Steps {
 		changes := s.Changes() && !s.IsNamespace()
 		changing[s.App], before[i] = changing[s.App] || changes, s.Changes()
-		after[i] = changes || slices.ContainsFunc(planned.Order[i].After, func(d plan.Dependency) bool { return after[d.On] })
+		after[i] = changes || follows(i)
 	}
 	bystanders := map[object.Ref]bool{}
 	for i, s := range slices.Backward(planned.Steps) {
-		for _, d := range planned.Order[i].After {
-			before[d.On] = before[d.On] || before[i]
+		if before[i] {
+			markBefore(i)
 		}
 		if !changing[s.App] && !after[i] && !before[i] {
 			bystanders[s.Ref] = true

@@ -45,11 +45,10 @@ func (p *Plan) followBefore(i int) {
 // a Job of before, and if that is to run, all that has to be healthy for it.
 func (p *Plan) Awaited() []bool {
 	awaited := make([]bool, len(p.Steps))
+	await := p.Marker(func(d Dependency) { awaited[d.On] = awaited[d.On] || d.Until == object.UntilHealthy })
 	for i, s := range slices.Backward(p.Steps) {
 		if awaited[i] && !s.RunsBefore() || s.RunsBefore() && s.Changes() {
-			for _, dependency := range p.Order[i].After {
-				awaited[dependency.On] = awaited[dependency.On] || dependency.Until == object.UntilHealthy
-			}
+			await(i)
 		}
 		awaited[i] = awaited[i] || s.RunsBefore()
 	}

@@ -120,7 +120,7 @@ func TestEarlierStageBorrowsOnlyWhatItReads(t *testing.T) {
 		o.App = object.Instance{Module: "m", Key: app}
 		steps[i] = plan.Step{Object: o, Prior: applied(t, o)}
 	}
-	steps[2].After = []object.Edge{{On: steps[0].Ref, Until: object.UntilWritten}}
+	steps[2].Waits.Edges = []object.Edge{{On: steps[0].Ref, Until: object.UntilWritten}}
 	stages := []object.Stage{{Instances: []object.Instance{steps[2].App}}, {Instances: []object.Instance{steps[0].App}, Approval: true}}
 	order := plan.New(steps, stages).Order
 	if order[0].Stage != 0 || order[0].Approver != 1 || order[1].Stage != 1 || order[2].Stage != 0 {

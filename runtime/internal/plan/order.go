@@ -19,6 +19,8 @@ type Place struct {
 	Approver int
 	// After lists the steps that it waits for. They all come before it, so there can be no cycle.
 	After []Dependency
+	// Groups holds more of those, which other steps wait for too.
+	Groups []*Group
 	// Blocked says why its turn will not come, if that is known already.
 	Blocked string
 }
@@ -38,8 +40,13 @@ type Dependency struct {
 func New(steps []Step, stages []object.Stage) *Plan {
 	p := &Plan{Steps: steps, Order: make([]Place, len(steps)), index: make(map[object.Ref]int, len(steps))}
 	p.repeated = map[object.Ref][]int{}
+	groups := groupIndex{known: map[string]*Group{}, within: map[object.Ref][]string{}}
 	for i, s := range steps {
-		for _, edge := range s.After {
+		for _, group := range s.Waits.Groups {
+			p.Order[i].Groups = append(p.Order[i].Groups, groups.find(group, p.index))
+		}
+		groups.note(s.Ref)
+		for _, edge := range s.Waits.Edges {
 			if on, earlier := p.index[edge.On]; earlier {
 				p.Order[i].After = append(p.Order[i].After, Dependency{On: on, Until: edge.Until})
 			}
@@ -50,8 +57,11 @@ func New(steps []Step, stages []object.Stage) *Plan {
 		p.index[s.Ref] = i
 	}
 	p.assignStages(stages)
+	afterCRD, afterAny := p.AfterChange(func(on Step) bool { return on.IsCRD() }), p.AfterChange(func(Step) bool { return true })
 	for i := range steps {
-		p.deferRejection(i)
+		if err := steps[i].Rejection(); err != nil && (afterCRD(i) || kube.WebhookDown(err) && afterAny(i)) {
+			p.deferRejection(i)
+		}
 		p.followBefore(i)
 		p.followSources(i)
 		p.followPodLabels(i)
@@ -74,18 +84,28 @@ func (p *Plan) assignStages(stages []object.Stage) {
 			first[app] = i
 		}
 	}
-	for moved := true; moved; {
+	moved, earliest := true, map[*Group]int{}
+	takeAlong := func(dependencies []Dependency, stage int) {
+		for _, dependency := range dependencies {
+			on := p.Steps[dependency.On]
+			p.Order[dependency.On].Stage = min(p.Order[dependency.On].Stage, stage)
+			// Sharing a Namespace, a CRD or a ConfigMap is no reason to take its instance along.
+			shared := on.IsNamespace() || len(on.SharedWith) > 0 || dependency.Until != object.UntilHealthy
+			if !shared && stage < first[on.App] {
+				first[on.App], moved = stage, true
+			}
+		}
+	}
+	for moved {
 		moved = false
 		for i, s := range slices.Backward(p.Steps) {
 			stage := min(p.Order[i].Stage, first[s.App])
 			p.Order[i].Stage = stage
-			for _, dependency := range p.Order[i].After {
-				on := p.Steps[dependency.On]
-				p.Order[dependency.On].Stage = min(p.Order[dependency.On].Stage, stage)
-				// Sharing a Namespace, a CRD or a ConfigMap is no reason to take its instance along.
-				shared := on.IsNamespace() || len(on.SharedWith) > 0 || dependency.Until != object.UntilHealthy
-				if !shared && stage < first[on.App] {
-					first[on.App], moved = stage, true
+			takeAlong(p.Order[i].After, stage)
+			for _, group := range p.Order[i].Groups {
+				if was, taken := earliest[group]; !taken || stage < was {
+					earliest[group] = stage
+					takeAlong(group.After, stage)
 				}
 			}
 		}
@@ -104,20 +124,15 @@ func (p *Plan) canWait(step, on int) bool {
 	return on < step && p.Order[on].Stage <= p.Order[step].Stage
 }
 
-// AfterChange reports whether a step waits for one that changes its object, and matches.
-func (p *Plan) AfterChange(i int, match func(Step) bool) bool {
-	return slices.ContainsFunc(p.Order[i].After, func(d Dependency) bool { return p.Steps[d.On].Changes() && match(p.Steps[d.On]) })
+// AfterChange returns a test of whether a step waits for one that changes its object, and matches.
+func (p *Plan) AfterChange(match func(Step) bool) func(step int) bool {
+	return p.WaitsFor(func(d Dependency) bool { return p.Steps[d.On].Changes() && match(p.Steps[d.On]) })
 }
 
 // deferRejection withdraws a rejection that this very pass may cure: the object's
 // kind, or a webhook's backend, is about to change. It is checked again when its turn comes.
 func (p *Plan) deferRejection(i int) {
-	s := p.Steps[i]
-	err := s.Rejection()
-	if err == nil || !p.AfterChange(i, func(on Step) bool { return on.IsCRD() || kube.WebhookDown(err) }) {
-		return
-	}
-	p.Steps[i] = s.Guessed()
+	p.Steps[i] = p.Steps[i].Guessed()
 	if p.Steps[i].Unchanged() {
 		p.Steps[i].Action = Update
 	}

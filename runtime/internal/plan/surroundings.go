@@ -39,19 +39,18 @@ func (p *Plan) Surroundings(i int, set *object.Set) Surroundings {
 	delete(namespaces, "")
 
 	near, waits := make([]bool, len(p.Steps)), make([]bool, len(p.Steps))
+	follows, markNear := p.WaitsFor(func(d Dependency) bool { return waits[d.On] }), p.Marker(func(d Dependency) { near[d.On] = true })
 	for j, s := range p.Steps {
 		// The cluster's DNS and network live in kube-system.
 		near[j] = apps[s.App] || namespaces[s.Ref.Namespace] || s.Ref.Namespace == "kube-system"
-		waits[j] = j == i || slices.ContainsFunc(p.Order[j].After, func(d Dependency) bool { return waits[d.On] })
+		waits[j] = j == i || follows(j)
 	}
 	found := Surroundings{Namespaces: slices.Sorted(maps.Keys(namespaces))}
 	for j, s := range slices.Backward(p.Steps) {
 		if !near[j] || waits[j] {
 			continue
 		}
-		for _, d := range p.Order[j].After {
-			near[d.On] = true
-		}
+		markNear(j)
 		if s.Changes() {
 			found.Steps = append(found.Steps, j)
 		}

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"testing"
 
+	"podc.dev/podc/internal/model/edges"
 	"podc.dev/podc/object"
 	"podc.dev/podc/runtime/internal/desired"
 )
@@ -17,7 +18,8 @@ func TestSurroundings(t *testing.T) {
 			o.After = append(o.After, object.Edge{On: on})
 		}
 		set.Objects = append(set.Objects, o)
-		steps = append(steps, Step{Object: &desired.Object{Object: o, Manifest: o.Body}, Decision: Decision{Action: Create}})
+		prepared := &desired.Object{Object: o, Manifest: o.Body, Waits: edges.Waits{Edges: o.After}}
+		steps = append(steps, Step{Object: prepared, Decision: Decision{Action: Create}})
 		return o.Ref
 	}
 	web := add("Pod", "shop", "web", map[string]any{"env": "redis://cache.data:6379 https://login.example.com/oidc"})

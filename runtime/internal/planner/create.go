@@ -33,10 +33,12 @@ func (p *Planner) VerifyCreates(ctx context.Context, planned *plan.Plan) error {
 	// Taking the Lease makes the state namespace.
 	stateNamespace := object.Ref{Kind: "Namespace", Name: p.Set.Compiled.Cluster.StateNamespace}
 	noStateNamespace := len(creates) > 0 && missing(ctx, p.client, stateNamespace)
+	afterCRD := planned.AfterChange(func(on plan.Step) bool { return on.IsCRD() })
+	afterAny := planned.AfterChange(func(plan.Step) bool { return true })
 	verified := slices.Clone(planned.Steps)
 	err := parallel.Each(Workers, creates, func(i int) error {
 		s := planned.Steps[i]
-		if planned.AfterChange(i, func(on plan.Step) bool { return on.IsCRD() }) {
+		if afterCRD(i) {
 			return nil
 		}
 		body, namespace := s.CreateBody(), object.Ref{Kind: "Namespace", Name: s.Ref.Namespace}
@@ -51,7 +53,7 @@ func (p *Planner) VerifyCreates(ctx context.Context, planned *plan.Plan) error {
 		if !elsewhere {
 			s = s.Warned(warnings)
 		}
-		cluster := !elsewhere && first[s.App] >= i && !planned.AfterChange(i, func(plan.Step) bool { return true })
+		cluster := !elsewhere && first[s.App] >= i && !afterAny(i)
 		if invalidInItself(err) || cluster && deniedByPolicy(err) {
 			s = s.Rejected(err)
 		}

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"podc.dev/podc/internal/model/edges"
 	"podc.dev/podc/object"
 	"podc.dev/podc/runtime/internal/state"
 )
@@ -69,7 +70,15 @@ func (c *Candidate) NeedsNone(others []*Candidate) {
 	among := func(ref object.Ref) bool {
 		return slices.ContainsFunc(others, func(other *Candidate) bool { return other.Record.Ref == ref })
 	}
-	c.Record.After, c.uses = slices.DeleteFunc(slices.Clone(c.Record.After), among), slices.DeleteFunc(c.uses, among)
+	after := slices.Clone(c.Record.After)
+	c.Record.Groups = slices.DeleteFunc(slices.Clone(c.Record.Groups), func(g edges.Group) bool {
+		broken := slices.ContainsFunc(others, func(other *Candidate) bool { return g.Has(other.Record.Ref) })
+		if broken {
+			after = append(after, g.Refs...)
+		}
+		return broken
+	})
+	c.Record.After, c.uses = slices.DeleteFunc(after, among), slices.DeleteFunc(c.uses, among)
 }
 
 func (c *Candidate) set(to State, format string, args ...any) {

@@ -3,6 +3,7 @@ package prune
 import (
 	"fmt"
 
+	"podc.dev/podc/internal/model/edges"
 	"podc.dev/podc/object"
 	"podc.dev/podc/runtime/internal/state"
 )
@@ -32,12 +33,12 @@ func HeldBy(unfinished []*object.Object, records []state.Record, desired map[obj
 	for _, record := range records {
 		byRef[record.Ref] = record
 	}
-	held := map[object.Ref]string{}
+	held, seen := map[object.Ref]string{}, edges.Seen{}
 	var hold func(ref object.Ref, reason string)
 	hold = func(ref object.Ref, reason string) {
 		if held[ref] == "" {
 			held[ref] = reason
-			for _, on := range byRef[ref].After {
+			for _, on := range byRef[ref].Dependencies(seen) {
 				hold(on, reason)
 			}
 		}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"podc.dev/podc/internal/model/edges"
 	"podc.dev/podc/object"
 )
 
@@ -17,12 +18,20 @@ type queue struct {
 	// needs lists the eligible objects that must outlive each, and needed counts the reverse.
 	needs  map[*Candidate][]*Candidate
 	needed map[*Candidate]int
+	// groups holds, by ID, those that the candidates name. One counts as a single need of each member.
+	groups map[string]*group
+}
+
+type group struct {
+	// members are the eligible ones, and users counts the candidates that need them and are not released.
+	members []*Candidate
+	users   int
 }
 
 func newQueue(eligible []*Candidate) *queue {
 	q := &queue{
 		pending: make(map[*Candidate]int, len(eligible)), order: slices.Clone(eligible), ofApp: map[object.Instance][]*Candidate{},
-		needs: map[*Candidate][]*Candidate{}, needed: map[*Candidate]int{},
+		needs: map[*Candidate][]*Candidate{}, needed: map[*Candidate]int{}, groups: map[string]*group{},
 	}
 	slices.SortStableFunc(q.order, func(a, b *Candidate) int {
 		if order := cmp.Compare(deleteRank(b), deleteRank(a)); order != 0 {
@@ -49,8 +58,25 @@ func newQueue(eligible []*Candidate) *queue {
 				q.needed[on]++
 			}
 		}
+		for _, g := range c.Record.Groups {
+			q.use(g, byRef)
+		}
 	}
 	return q
+}
+
+func (q *queue) use(of edges.Group, byRef map[object.Ref]*Candidate) {
+	if q.groups[of.ID] == nil {
+		g := &group{}
+		for _, ref := range of.Refs {
+			if on := byRef[ref]; on != nil {
+				g.members = append(g.members, on)
+				q.needed[on]++
+			}
+		}
+		q.groups[of.ID] = g
+	}
+	q.groups[of.ID].users++
 }
 
 // deleteRank puts containers last, whatever wave they were given.
@@ -107,6 +133,14 @@ func (q *queue) release(c *Candidate) {
 	for _, on := range q.needs[c] {
 		q.needed[on]--
 	}
+	for _, of := range c.Record.Groups {
+		g := q.groups[of.ID]
+		if g.users--; g.users == 0 {
+			for _, on := range g.members {
+				q.needed[on]--
+			}
+		}
+	}
 }
 
 // keep spares all that c needs, and returns it. What is needed has to go on
@@ -116,6 +150,11 @@ func (q *queue) keep(c *Candidate) []*Candidate {
 	for i := 0; i < len(kept); i++ {
 		by := kept[i]
 		needed := slices.DeleteFunc(slices.Clone(q.needs[by]), q.taken)
+		for _, of := range by.Record.Groups {
+			// All that are pending are kept now, so none is left to free or to keep.
+			g := q.groups[of.ID]
+			needed, g.members = append(needed, slices.DeleteFunc(g.members, q.taken)...), nil
+		}
 		if app := by.Record.App; i > 0 {
 			q.ofApp[app] = slices.DeleteFunc(q.ofApp[app], q.taken)
 			for _, on := range q.ofApp[app] {

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"podc.dev/podc/internal/kube"
+	"podc.dev/podc/internal/model/edges"
 	"podc.dev/podc/internal/test/testenv"
 	"podc.dev/podc/object"
 	"podc.dev/podc/runtime"
@@ -232,7 +233,7 @@ func TestOnlyTheVeryObjectThatWasRecordedIsDeleted(t *testing.T) {
 		must(t, err)
 	}
 	inventory := w.inventory()
-	inventory.Declare(unconfirmed, "")
+	inventory.Declare(unconfirmed, edges.Waits{}, "")
 	must(t, inventory.Save(t.Context()))
 
 	report := w.applyWith(runtime.Options{IncludeRetained: true}).Prune

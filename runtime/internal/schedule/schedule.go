@@ -20,8 +20,8 @@ package schedule
 import (
 	"cmp"
 	"fmt"
-	"slices"
 	"sync"
+	"sync/atomic"
 
 	"podc.dev/podc/internal/base/parallel"
 	"podc.dev/podc/object"
@@ -34,6 +34,24 @@ type Schedule struct {
 	plan  *plan.Plan
 	// finished is told of each task's end, before any other task is.
 	finished func(*Task)
+	barriers map[barrierKey]*barrier
+}
+
+// A barrier is one wait for a group, which all steps share that would make the same of its outcome.
+type barrier struct {
+	once    sync.Once
+	over    atomic.Bool
+	end     Outcome
+	blocked bool
+}
+
+type barrierKey struct {
+	group            *plan.Group
+	refused, changes bool
+}
+
+func keyOf(group *plan.Group, step plan.Step) barrierKey {
+	return barrierKey{group, step.Refusal != nil, step.Changes()}
 }
 
 // mostBusy bounds the tasks that have been started, and wait for nothing but the server or the pass's listener.
@@ -42,11 +60,15 @@ const mostBusy = 256
 
 // New returns a schedule in which every task is pending.
 func New(planned *plan.Plan, finished func(*Task)) *Schedule {
-	s := &Schedule{plan: planned, finished: finished}
+	s := &Schedule{plan: planned, finished: finished, barriers: map[barrierKey]*barrier{}}
+	markAwaited := planned.Marker(func(d plan.Dependency) { s.Tasks[d.On].awaited[d.Until] = true })
 	for i, step := range planned.Steps {
 		s.Tasks = append(s.Tasks, newTask(i, step.Ref))
-		for _, dependency := range planned.Order[i].After {
-			s.Tasks[dependency.On].awaited[dependency.Until] = true
+		markAwaited(i)
+		for _, group := range planned.Order[i].Groups {
+			if key := keyOf(group, step); s.barriers[key] == nil {
+				s.barriers[key] = &barrier{}
+			}
 		}
 	}
 	return s
@@ -119,7 +141,28 @@ func (s *Schedule) await(t *Task) (end Outcome, blocked bool) {
 	if place.Blocked != "" {
 		return Outcome{State: Blocked, Message: place.Blocked}, true
 	}
-	for _, dependency := range place.After {
+	if end, blocked = s.awaitEach(t, place.After); blocked {
+		return end, true
+	}
+	for _, group := range place.Groups {
+		b := s.barriers[keyOf(group, step)]
+		if !b.over.Load() {
+			t.Idle()
+		}
+		b.once.Do(func() {
+			b.end, b.blocked = s.awaitEach(t, group.After)
+			b.over.Store(true)
+		})
+		if b.blocked {
+			return b.end, true
+		}
+	}
+	return Outcome{}, false
+}
+
+func (s *Schedule) awaitEach(t *Task, dependencies []plan.Dependency) (end Outcome, blocked bool) {
+	step := s.plan.Steps[t.Index]
+	for _, dependency := range dependencies {
 		on := s.Tasks[dependency.On]
 		if s.plan.Steps[dependency.On].WaitsForSource() && dependency.Until == object.UntilWritten {
 			t.Yield()
@@ -155,9 +198,7 @@ func (s *Schedule) Finish(t *Task, end Outcome) {
 	t.finish(end, s.finished)
 }
 
-// AfterWrite reports whether a task waited for one that changed its object, and whose step matches.
-func (s *Schedule) AfterWrite(t *Task, match func(plan.Step) bool) bool {
-	return slices.ContainsFunc(s.plan.Order[t.Index].After, func(d plan.Dependency) bool {
-		return s.Tasks[d.On].Change() != "" && match(s.plan.Steps[d.On])
-	})
+// AfterWrite returns a test of whether a step, whose turn has come, waited for one that changed its object and matches.
+func (s *Schedule) AfterWrite(match func(plan.Step) bool) func(step int) bool {
+	return s.plan.WaitsFor(func(d plan.Dependency) bool { return s.Tasks[d.On].Change() != "" && match(s.plan.Steps[d.On]) })
 }

@@ -9,6 +9,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"podc.dev/podc/internal/model/edges"
 	"podc.dev/podc/object"
 	"podc.dev/podc/runtime/internal/desired"
 	"podc.dev/podc/runtime/internal/plan"
@@ -16,8 +17,8 @@ import (
 )
 
 func step(i, wave int, after ...object.Edge) plan.Step {
-	o := &object.Object{Ref: ref(i), Wave: wave, After: after}
-	return plan.Step{Object: &desired.Object{Object: o}, Decision: plan.Decision{Action: plan.Create}}
+	o := &desired.Object{Object: &object.Object{Ref: ref(i), Wave: wave}, Waits: edges.Waits{Edges: after}}
+	return plan.Step{Object: o, Decision: plan.Decision{Action: plan.Create}}
 }
 
 func ref(i int) object.Ref { return object.Ref{Kind: "Thing", Name: fmt.Sprint(i)} }
@@ -40,6 +41,12 @@ func TestStepsRunInTheirTurn(t *testing.T) {
 				}
 			}
 			steps = append(steps, step(i, rapid.IntRange(0, 2).Draw(t, "wave"), after...))
+			// Steps share a group of the first few.
+			var members []object.Ref
+			for on := range min(i, rapid.IntRange(0, 3).Draw(t, "group")) {
+				members, runs[i] = append(members, ref(on)), runs[i] && runs[on] && reaches[on] == 3
+			}
+			steps[i].Waits.Groups = []edges.Group{edges.NewGroup("dependsOn", members...)}
 		}
 		var mu sync.Mutex
 		var began []int

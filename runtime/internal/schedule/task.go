@@ -40,8 +40,8 @@ type Outcome struct {
 	Message string
 	// Expected says that being blocked is what was asked for, and so is no error.
 	Expected bool
-	// Untried says that the change was held, or that its stage never began.
-	Untried bool
+	// Untried says that the change was held, or that its stage never began. Held says that it was the former.
+	Untried, Held bool
 
 	// root is the task whose trouble blocks this one.
 	root *Task

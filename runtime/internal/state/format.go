@@ -8,6 +8,7 @@ import (
 
 	"podc.dev/podc/internal/kube"
 	"podc.dev/podc/internal/kube/stored"
+	"podc.dev/podc/internal/model/edges"
 	"podc.dev/podc/internal/rules/sharing"
 	"podc.dev/podc/object"
 )
@@ -26,6 +27,8 @@ type document struct {
 	Summary
 	Records   []Record   `json:"records"`
 	Instances []Instance `json:"instances,omitempty"`
+	// Groups explains those that the records name.
+	Groups edges.Table `json:"groups,omitempty"`
 }
 
 // index is what the head says of the document.
@@ -38,6 +41,9 @@ type index struct {
 }
 
 func encode(doc document) ([]byte, error) {
+	for _, record := range doc.Records {
+		doc.Groups.Add(record.Groups)
+	}
 	text, err := json.Marshal(doc)
 	return stored.Pack(text, ""), err
 }
@@ -49,6 +55,9 @@ func decode(packed []byte) (doc document, err error) {
 	for _, record := range doc.Records {
 		if record.Ref == (object.Ref{}) {
 			return doc, errors.New("a record names no object")
+		}
+		if !doc.Groups.Link(record.Groups) {
+			return doc, errors.New("a record names a group of objects that is missing")
 		}
 	}
 	return doc, nil

@@ -25,6 +25,7 @@ import (
 
 	"podc.dev/podc/internal/kube"
 	"podc.dev/podc/internal/kube/stored"
+	"podc.dev/podc/internal/model/edges"
 	"podc.dev/podc/internal/rules/retention"
 	"podc.dev/podc/object"
 )
@@ -116,7 +117,7 @@ func (i *Inventory) Update(ref object.Ref, change func(*Record)) {
 	after := before
 	change(&after)
 	after.Ref = ref
-	if !reflect.DeepEqual(before, after) {
+	if !before.Equal(after) {
 		i.records[ref] = after
 		i.edits++
 		if !recorded {
@@ -131,32 +132,26 @@ func (i *Inventory) Update(ref object.Ref, change func(*Record)) {
 //
 // What the object depended on before is kept until Settle, since the live
 // object may go on needing it if the write fails.
-func (i *Inventory) Declare(o *object.Object, uid string) {
+func (i *Inventory) Declare(o *object.Object, waits edges.Waits, uid string) {
 	i.Update(o.Ref, func(r *Record) {
 		if r.App != o.App {
 			r.Joined = i.epoch
 		}
 		r.Version, r.App, r.UID, r.Wave = kube.VersionOf(o.Body), o.App, uid, o.Wave
-		r.After, r.Hook = dependencies(o, r.After), o.Hook != nil
-		r.Retained = retention.For(o, r.Generated...)
+		r.addDependencies(waits)
+		r.Hook, r.Retained = o.Hook != nil, retention.For(o, r.Generated...)
 		r.StaleSince, r.Left = time.Time{}, Departure{}
 	})
 }
 
 // Settle notes that a recorded object now stands as it is desired.
-func (i *Inventory) Settle(o *object.Object) {
+func (i *Inventory) Settle(o *object.Object, waits edges.Waits) {
 	if _, recorded := i.Get(o.Ref); recorded {
-		i.Update(o.Ref, func(r *Record) { r.After, r.Retained = dependencies(o, nil), retention.For(o, r.Generated...) })
+		i.Update(o.Ref, func(r *Record) {
+			r.After, r.Groups, r.Retained = nil, nil, retention.For(o, r.Generated...)
+			r.addDependencies(waits)
+		})
 	}
-}
-
-func dependencies(o *object.Object, earlier []object.Ref) []object.Ref {
-	refs := slices.Clone(earlier)
-	for _, edge := range o.After {
-		refs = append(refs, edge.On)
-	}
-	slices.SortFunc(refs, object.Ref.Compare)
-	return slices.Compact(refs)
 }
 
 // Drop forgets an object.

@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"podc.dev/podc/internal/kube/pause"
+	"podc.dev/podc/internal/model/edges"
 	"podc.dev/podc/internal/rules/rebind"
 	"podc.dev/podc/internal/rules/retention"
 	"podc.dev/podc/internal/rules/sharing"
@@ -29,9 +30,10 @@ type Record struct {
 	// Hook marks a chart's hook.
 	Hook bool `json:"hook,omitempty"`
 
-	// Wave and After order the deletes, once the tree no longer can.
-	Wave  int          `json:"wave,omitempty"`
-	After []object.Ref `json:"after,omitempty"`
+	// Wave, and what it depends on in After and Groups, order the deletes once the tree no longer can.
+	Wave   int           `json:"wave,omitempty"`
+	After  []object.Ref  `json:"after,omitempty"`
+	Groups []edges.Group `json:"groups,omitempty"`
 	// Retained says why the object is kept, or is empty.
 	Retained retention.Reason `json:"retained,omitempty"`
 	// StaleSince is when a writing pass first found the object no longer desired.
