@@ -18,8 +18,8 @@ import (
 )
 
 const (
-	// gathering lets a burst of changes come as one update.
-	gathering = 50 * time.Millisecond
+	// gathering lets a burst of changes come as one update. While changes keep coming, it grows with what an update costs.
+	gathering, longestGathering = 50 * time.Millisecond, 250 * time.Millisecond
 	// recheck is how often what no watch shows is read again: why an object is
 	// not ready, whether a holder is still alive, whether a failure has passed.
 	recheck = 5 * time.Second
@@ -73,6 +73,7 @@ func (e *Engine) watch(ctx context.Context, p *desired.Set, tell func(Update)) e
 	}
 	ticker := time.NewTicker(recheck)
 	defer ticker.Stop()
+	var rested time.Time
 	for {
 		select {
 		case <-ctx.Done():
@@ -83,7 +84,8 @@ func (e *Engine) watch(ctx context.Context, p *desired.Set, tell func(Update)) e
 			}
 			c.resync()
 		case <-c.wake:
-			time.Sleep(gathering)
+			time.Sleep(max(gathering, time.Until(rested)))
+			began := time.Now()
 			var update Update
 			var changed bool
 			if err := parallel.Guard(func() error { update, changed = c.refresh(ctx); return nil }); err != nil {
@@ -92,6 +94,7 @@ func (e *Engine) watch(ctx context.Context, p *desired.Set, tell func(Update)) e
 			if changed && ctx.Err() == nil {
 				tell(update)
 			}
+			rested = time.Now().Add(min(10*time.Since(began), longestGathering))
 		}
 	}
 }

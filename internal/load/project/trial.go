@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"os/exec"
 	"slices"
+	"runtime/debug"
 
 	"podc.dev/podc/diag"
 	"podc.dev/podc/internal/model/diagprint"
@@ -33,13 +34,15 @@ func (o *Options) tryUntilWithin(ctx context.Context) (diag.List, error) {
 // try compiles the tree in another process, and returns the limits that it is past, and whether it got as far as compiling.
 // CUE and Helm's templates cannot be interrupted, so only the end of a process ends a runaway.
 func (o Options) try(ctx context.Context) (limits diag.List, compiled bool, err error) {
-	args := []string{"eval", "--diagnostics=json", "--output=json"}
+	args := []string{"eval", "--diagnostics=json", "--trial"}
 	for name, value := range o.Vars {
 		args = append(args, "--var="+name+"="+value)
 	}
 	for _, d := range o.Runaways {
 		args = append(args, "--leave-out="+d.Range.File)
 	}
+	// The two processes share one memory limit.
+	debug.FreeOSMemory()
 	var stderr bytes.Buffer
 	trial := exec.CommandContext(ctx, o.Trial, append(args, "--", o.Dir)...)
 	trial.Stderr = &stderr

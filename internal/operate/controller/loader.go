@@ -113,7 +113,7 @@ func (l *loader) load(ctx context.Context, prunes func(context.Context, *object.
 func (l *loader) compile(ctx context.Context, snapshot feed.Snapshot) (*tree, error) {
 	dir := filepath.Join(snapshot.Dir, l.path)
 	compiled, err := project.Load(ctx, project.Options{
-		Dir: dir, Vars: l.vars, Trial: l.program, Cluster: l.cluster, Isolate: true, Holdings: l.holdings,
+		Dir: dir, Vars: l.vars, Trial: l.program, Cluster: l.cluster, Isolate: true, Holdings: l.holdings, ReadOnly: true,
 	})
 	if err != nil {
 		return nil, err

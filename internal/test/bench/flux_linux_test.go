@@ -108,6 +108,8 @@ func followWithFlux(b *testing.B, c *testenv.Cluster, prefix string, perApp bool
 		c.Kubectl(b, "", "apply", "--server-side", crds)
 		c.Kubectl(b, "", "wait", "--for=condition=Established", crds)
 		p := program{path: rig.Flux(name).Path(b), env: []string{"RUNTIME_NAMESPACE=" + namespace, "TMPDIR=" + b.TempDir()}}
+		// Flux throttles itself only on a server without priority and fairness, which clusters have and this one has not.
+		args = append(args, "--kube-api-qps=-1")
 		return startDaemon(b, p.on(c), append(args, "--watch-all-namespaces=false", "--metrics-addr=0", "--health-addr=0")...)
 	}
 	daemons := []*daemon{
@@ -162,6 +164,7 @@ func followWithFlux(b *testing.B, c *testenv.Cluster, prefix string, perApp bool
 
 // BenchmarkFlux has podc's controller and Flux's follow 200 apps in turn, on one API server. Each iteration is a commit
 // to one app and drift in another, timed until the object is right. The memory is that of all of a tool's processes together.
+// With a Kustomization for each app, every one unpacks the whole repository at each commit, so a round takes long.
 func BenchmarkFlux(b *testing.B) {
 	c := testenv.Private(b, sandbox.Options{Bare: true})
 	for _, tool := range []struct {

@@ -13,14 +13,33 @@ func postponeCollection(trees uint64) {
 	paceCollector(func(live uint64) uint64 { return max(trees*160<<20, 2*live) })
 }
 
-// collectNearPeak is for a process that lives long, whose memory limit must allow for its peak. Go lets the
-// heap double between collections. This lets it do so only up to a little over the most that was ever in use.
+// collectNearPeak is for a process whose memory limit must allow for its peak. Go lets the heap double between
+// collections. This lets it do so only up to a little over the most that was ever in use.
+//
+// Go also keeps freed pages for a while, unless it is near a limit of its own. So that follows the heap, but GOMEMLIMIT wins.
 func collectNearPeak() {
 	var peak uint64
+	limits := os.Getenv("GOMEMLIMIT") == ""
 	paceCollector(func(live uint64) uint64 {
 		peak = max(peak, live)
-		return min(2*live, peak*13/10)
+		// A small heap would otherwise be collected without end.
+		most := peak + max(peak/4, 8<<20)
+		if limits {
+			// The runtime keeps 3% of the limit in hand.
+			debug.SetMemoryLimit(int64(most + most/16 + overhead()))
+		}
+		return min(2*live, most)
 	})
+}
+
+// overhead is the memory that the runtime uses for anything but objects: stacks, its own tables, and gaps.
+func overhead() uint64 {
+	samples := []metrics.Sample{
+		{Name: "/memory/classes/total:bytes"},
+		{Name: "/memory/classes/heap/released:bytes"}, {Name: "/memory/classes/heap/free:bytes"}, {Name: "/memory/classes/heap/objects:bytes"},
+	}
+	metrics.Read(samples)
+	return samples[0].Value.Uint64() - samples[1].Value.Uint64() - samples[2].Value.Uint64() - samples[3].Value.Uint64()
 }
 
 // paceCollector asks, after each garbage collection, at what size of the heap the next is due. GOGC wins.

@@ -25,6 +25,7 @@ type evalFlags struct {
 	*treeFlags
 	output, out     string
 	apps, overrides []string
+	trial           bool
 }
 
 func newEvalCommand() *cobra.Command {
@@ -51,6 +52,8 @@ Several trees are printed one after the other; under --out, each gets a folder.`
 	completeWith(cmd, "output", "yaml", "json")
 	_ = cmd.MarkFlagDirname("out")
 	flags.addLeaveOut(cmd)
+	cmd.Flags().BoolVar(&flags.trial, "trial", false, "print no objects, and spare memory for the process that waits for this one")
+	_ = cmd.Flags().MarkHidden("trial")
 	return cmd
 }
 
@@ -70,14 +73,17 @@ func (f *evalFlags) run(cmd *cobra.Command, args []string) error {
 	}
 	several := len(args) > 1
 	dirs, flush := []string{treeDir(args, 0)}, func() error { return nil }
-	if several {
+	switch {
+	case several:
 		dirs = treeDirs(args)
 		flush = f.gather(cmd, dirs)
-	} else {
+	case f.trial:
+		collectNearPeak()
+	default:
 		postponeCollection(1)
 	}
 	trees, only, err := f.evaluate(cmd, dirs)
-	if err := cmp.Or(flush(), err); err != nil {
+	if err := cmp.Or(flush(), err); err != nil || f.trial {
 		return err
 	}
 
