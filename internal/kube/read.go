@@ -8,7 +8,6 @@ import (
 	"github.com/goccy/go-json"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
-	"podc.dev/podc/internal/base/data"
 	"podc.dev/podc/object"
 )
 
@@ -83,9 +82,9 @@ func (q Query) values() url.Values {
 // List reads every page of a list. Each item has its apiVersion and kind.
 // Items may share the sets in their managedFields, so copy one to change it.
 func (c *Client) List(ctx context.Context, r Resource, q Query) (items []map[string]any, err error) {
-	sets := fieldSets{}
+	alike := newSharer()
 	_, err = c.eachItem(ctx, r, q, func(item map[string]any) {
-		sets.share(item)
+		alike.share(item)
 		items = append(items, item)
 	})
 	if err != nil {
@@ -114,23 +113,6 @@ func (c *Client) eachItem(ctx context.Context, r Resource, q Query, read func(ma
 		return nil
 	})
 	return resourceVersion, err
-}
-
-// fieldSets holds the sets of managedFields by their text. They are half of an object, and most objects of a kind have the same.
-type fieldSets map[string]any
-
-func (s fieldSets) share(live map[string]any) {
-	for _, entry := range data.List(live, "metadata", "managedFields") {
-		set := data.Map(entry, "fieldsV1")
-		text, err := json.Marshal(set)
-		switch known := s[string(text)]; {
-		case set == nil || err != nil:
-		case known != nil:
-			data.Map(entry)["fieldsV1"] = known
-		default:
-			s[string(text)] = set
-		}
-	}
 }
 
 func (r Resource) listing(q Query) request {

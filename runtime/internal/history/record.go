@@ -186,6 +186,8 @@ func (r *Recording) Begin(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	// The pass may be long, and nothing after this reads a shard.
+	r.shards.reads = nil
 	return r.indexDocument().Write(ctx, r.index)
 }
 
