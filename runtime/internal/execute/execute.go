@@ -5,7 +5,7 @@
 //
 // Invariants:
 //   - An object is in the saved inventory before it is first written.
-//   - A step holds one of a few slots only while it has requests in flight, so waits cost nothing.
+//   - A step holds a slot only while it has requests in flight, so waits cost nothing.
 package execute
 
 import (
@@ -27,7 +27,12 @@ import (
 	"podc.dev/podc/runtime/internal/schedule"
 )
 
-const saveInterval = 5 * time.Second
+const (
+	saveInterval = 5 * time.Second
+	// writers bounds the objects that have a request in flight. Each write sets the cluster's controllers to
+	// work, with dozens of requests at once, and fewer writers than that would queue behind them.
+	writers = 64
+)
 
 // Config says how a plan is carried out.
 type Config struct {
@@ -79,7 +84,7 @@ type Executor struct {
 	schedule *schedule.Schedule
 	after    predecessors
 	workers  []*worker
-	slots    chan struct{}
+	slots    slots
 	watcher  *watcher
 	// releases takes adopted objects out of each Helm release, once.
 	releases map[adopt.Release]func() error
@@ -134,7 +139,7 @@ func (e *Executor) patienceFor(step plan.Step, app object.App, awaited bool) pat
 
 // New returns an executor for what a planner has planned.
 func New(config Config, from *planner.Planner, planned *plan.Plan) *Executor {
-	e := &Executor{Config: config, planner: from, plan: planned, slots: make(chan struct{}, planner.Workers)}
+	e := &Executor{Config: config, planner: from, plan: planned, slots: slots{free: writers}}
 	e.forecast = sync.OnceValue(func() recovery.Forecast { return recovery.NewForecast(from.Set.Compiled, from.Inventory) })
 	e.schedule = schedule.New(planned, e.finished)
 	e.after = predecessorsOf(planned, e.schedule)
@@ -227,13 +232,6 @@ func (w *worker) work(ctx context.Context) schedule.Outcome {
 		end.State = schedule.Applied
 	}
 	return end
-}
-
-// inSlot calls do when there is room for one more object's requests.
-func (e *Executor) inSlot(do func()) {
-	e.slots <- struct{}{}
-	defer func() { <-e.slots }()
-	do()
 }
 
 func (w *worker) waiting(reason string) {

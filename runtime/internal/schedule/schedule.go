@@ -80,7 +80,8 @@ func (s *Schedule) Run(tasks []*Task, work func(*Task) Outcome) {
 	// Each channel here is closed once its wave, as far as the loop has come, is written.
 	waves := map[object.Instance]map[int]<-chan struct{}{}
 	busy := make(chan struct{}, mostBusy)
-	for _, t := range tasks {
+	for rank, t := range s.servicesFirst(tasks) {
+		t.Rank = rank
 		busy <- struct{}{}
 		t.idle = sync.OnceFunc(func() { <-busy })
 		step := s.plan.Steps[t.Index]
@@ -201,4 +202,24 @@ func (s *Schedule) Finish(t *Task, end Outcome) {
 // AfterWrite returns a test of whether a step, whose turn has come, waited for one that changed its object and matches.
 func (s *Schedule) AfterWrite(match func(plan.Step) bool) func(step int) bool {
 	return s.plan.WaitsFor(func(d plan.Dependency) bool { return s.Tasks[d.On].Change() != "" && match(s.plan.Steps[d.On]) })
+}
+
+// servicesFirst starts new Services ahead of their neighbours of the same wave, which are mostly workloads. Pods that
+// come later find a Service's address in their environment. And the server allocates addresses one by one, which
+// takes far longer once it is busy with the pods. What a task waits for stays as it is.
+func (s *Schedule) servicesFirst(tasks []*Task) []*Task {
+	ordered := make([]*Task, 0, len(tasks))
+	var others []*Task
+	for i, t := range tasks {
+		step := &s.plan.Steps[t.Index]
+		if i > 0 && step.Wave != s.plan.Steps[tasks[i-1].Index].Wave {
+			ordered, others = append(ordered, others...), others[:0]
+		}
+		if step.Action == plan.Create && step.Ref.GroupKind() == "Service" {
+			ordered = append(ordered, t)
+		} else {
+			others = append(others, t)
+		}
+	}
+	return append(ordered, others...)
 }

@@ -129,3 +129,29 @@ func TestWaitingTasksHoldUpNoOther(t *testing.T) {
 		}
 	})
 }
+
+// A task that never idles keeps the later ones from starting, which shows the order of starting.
+func TestNewServicesStartAheadOfTheirWave(t *testing.T) {
+	const workloads = 1000
+	var steps []plan.Step
+	for i := range workloads + 2 {
+		steps = append(steps, step(i, 60))
+	}
+	steps[workloads].Ref.Kind, steps[workloads+1].Ref.Kind = "Service", "Service"
+	steps[workloads+1].Waits.Edges = []object.Edge{{On: ref(workloads - 1)}}
+	synctest.Test(t, func(t *testing.T) {
+		s, served := schedule.New(plan.New(steps, nil), func(*schedule.Task) {}), make(chan struct{})
+		s.Run(s.Tasks, func(task *schedule.Task) schedule.Outcome {
+			switch task.Index {
+			case workloads:
+				close(served)
+			case workloads + 1:
+				if s.Tasks[workloads-1].State() != schedule.Ready {
+					t.Error("a Service ran before what it waits for")
+				}
+			}
+			<-served
+			return schedule.Outcome{State: schedule.Ready}
+		})
+	})
+}

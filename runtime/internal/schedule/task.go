@@ -57,9 +57,9 @@ func (o Outcome) Succeeded() bool { return o.State == Ready || o.State == Applie
 
 // Task is the progress of one step. Only its own work advances it, and any goroutine may read it.
 type Task struct {
-	// Index is its place in the plan.
-	Index int
-	ref   object.Ref
+	// Index is its place in the plan, and Rank that in the order of starting.
+	Index, Rank int
+	ref         object.Ref
 	// awaited holds the milestones that some task waits for.
 	awaited map[object.Milestone]bool
 	// yielded is closed once the task no longer holds up higher waves.
