@@ -17,7 +17,7 @@ import (
 )
 
 // perEncoder is how many objects an encoder takes at a time.
-const perEncoder = 128
+const perEncoder = 16
 
 // YAML writes one document for each object, in the order given.
 func YAML(w io.Writer, objects []*object.Object) error {
@@ -25,7 +25,7 @@ func YAML(w io.Writer, objects []*object.Object) error {
 		yamlEncoder
 		objects []*object.Object
 	}
-	shares := make([]*share, 4*runtime.GOMAXPROCS(0))
+	shares := make([]*share, 32*runtime.GOMAXPROCS(0))
 	for i := range shares {
 		shares[i] = &share{}
 	}
