@@ -58,11 +58,32 @@ func median(times []time.Duration) float64 {
 // and asks for a completion while that is compiled. A whole compilation, as eval
 // does it, is the peer. With -benchtime 1000x it shows whether memory stays flat.
 func BenchmarkEdit(b *testing.B) {
-	b.Run("cue/100-files", func(b *testing.B) { benchmarkEdit(b, ".cue", 100) })
-	b.Run("cue/1-file", func(b *testing.B) { benchmarkEdit(b, ".cue", 1) })
-	b.Run("hcl/100-files", func(b *testing.B) { benchmarkEdit(b, ".hcl", 100) })
-	b.Run("hcl/1-file", func(b *testing.B) { benchmarkEdit(b, ".hcl", 1) })
+	for _, language := range []string{"cue", "hcl"} {
+		b.Run(language+"/100-files", func(b *testing.B) { benchmarkEdit(b, "."+language, 100, misspell) })
+		b.Run(language+"/1-file", func(b *testing.B) { benchmarkEdit(b, "."+language, 1, misspell) })
+		b.Run(language+"/1-file-syntax", func(b *testing.B) { benchmarkEdit(b, "."+language, 1, halfType) })
+		b.Run(language+"/1-file-new-line", func(b *testing.B) { benchmarkEdit(b, "."+language, 1, addLine) })
+	}
 }
+
+// These give the line of the first app's image, from a right one, for an edit that is to make a mistake or none.
+
+func misspell(line string, wrong bool) string {
+	if wrong {
+		return strings.Replace(line, "image", "imagee", 1)
+	}
+	return line
+}
+
+func halfType(line string, wrong bool) string {
+	if wrong {
+		return line + " 1"
+	}
+	return line
+}
+
+// addLine moves all the other apps down.
+func addLine(line string, wrong bool) string { return misspell(line, wrong) + "\n" }
 
 // thousandApps writes a tree in which each app has a route, a volume and six objects.
 func thousandApps(b *testing.B, extension string, files int) (dir string) {
@@ -105,7 +126,7 @@ apps: traefik: main: {}
 	return tree(b, string(archive))
 }
 
-func benchmarkEdit(b *testing.B, extension string, files int) {
+func benchmarkEdit(b *testing.B, extension string, files int, change func(line string, wrong bool) string) {
 	dir, file := thousandApps(b, extension, files), "apps/0"+extension
 	begin := time.Now()
 	result, err := project.Load(b.Context(), project.Options{Dir: dir})
@@ -123,9 +144,7 @@ func benchmarkEdit(b *testing.B, extension string, files int) {
 		n := len(toDiagnostics)
 		old := c.text(file)
 		at := c.find(file, "image")
-		line := fmt.Sprintf("%s%s \"registry.example/app:%d\"", []string{"imagee", "image"}[n%2], map[string]string{
-			".cue": ":", ".hcl": " =",
-		}[extension], n)
+		line := change(fmt.Sprintf("image%s \"registry.example/app:%d\"", map[string]string{".cue": ":", ".hcl": " ="}[extension], n), n%2 == 0)
 		begin := time.Now()
 		c.splice(file, at, at+strings.IndexByte(old[at:], '\n'), line)
 		items := c.complete(c.at(file, "needs.http.‸"))
@@ -145,7 +164,13 @@ func benchmarkEdit(b *testing.B, extension string, files int) {
 		edit()
 	}
 	c.know(file)
-	b.ReportMetric(median(toDiagnostics), "ms-to-diagnostics")
+	// A mistake spares some steps, so the edits that make one are timed apart.
+	var byKind [2][]time.Duration
+	for n, took := range toDiagnostics {
+		byKind[n%2] = append(byKind[n%2], took)
+	}
+	b.ReportMetric(median(byKind[0]), "ms-to-mistake")
+	b.ReportMetric(median(byKind[1]), "ms-to-diagnostics")
 	b.ReportMetric(median(toCompletion), "ms-to-completion")
 	b.ReportMetric(float64(whole.Milliseconds()), "ms-whole-compile")
 	b.ReportMetric(before, "MiB-before")
