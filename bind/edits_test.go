@@ -275,3 +275,31 @@ func TestDeletingLinesThroughACacheCompilesAsCold(t *testing.T) {
 		result = e.compilesAsCold(t, fmt.Sprintf("deleting %s:%d", file, line+1), result)
 	}
 }
+
+func TestEditsOfALargeFileCompileAsCold(t *testing.T) {
+	for file, app := range map[string]string{
+		"many.cue": "apps: workload: a%d: {\n\timage: \"a:1\"\n\tneeds: volume: data: size: \"1Gi\"\n" +
+			"\tmounts: \"/a\": needs.volume.data.mount\n}\n",
+		"many.hcl": "apps \"workload\" \"a%d\" {\n  image = \"a:1\"\n  needs \"volume\" \"data\" { size = \"1Gi\" }\n" +
+			"  mounts = { \"/a\" = needs.volume.data.mount }\n}\n",
+	} {
+		var text string
+		for i := range 40 {
+			text += "// " + strings.Repeat("-", 400) + "\n" + fmt.Sprintf(app, i)
+		}
+		edits := [][2]string{
+			{"a:1", "a:2"}, {"a:1", "a 1"}, {"image", "imagee"}, {"image", "image 1"}, {"{\n", "{\n\n"}, {"1Gi", "1Ti"}, {"data.mount", "date.mount"},
+			{"/a", "a"}, {"}\n", "\n"}, {"a3", "b3"}, {"\n", "\r\n"},
+		}
+		e, r, result := newEditor(write(t, "")), rand.New(rand.NewPCG(1, 7)), &compile.Result{}
+		for range *seeds / 4 {
+			edit, at := edits[r.IntN(len(edits))], r.IntN(len(text))
+			edited := text[:at] + strings.Replace(text[at:], edit[0], edit[1], 1)
+			e.set("other.cue", []string{"", "", "", "apps: {"}[r.IntN(4)])
+			e.set(file, []string{"", "\uFEFF"}[r.IntN(2)]+edited)
+			if result = e.compilesAsCold(t, fmt.Sprint(file, ": ", edit, " after byte ", at), result); result.Set != nil {
+				text = edited
+			}
+		}
+	}
+}

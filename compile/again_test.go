@@ -60,7 +60,9 @@ func expectSortsAgain(t *testing.T, set *object.Set) {
 		change(got)
 		wantCycles, _ := order.Sort(want)
 		_, cycles, _ := order.SortAgain(got, last)
-		same := func(a, b *object.Object) bool { return a.Ref == b.Ref && a.Wave == b.Wave && slices.Equal(a.After, b.After) }
+		same := func(a, b *object.Object) bool {
+			return a.Ref == b.Ref && a.Wave == b.Wave && slices.Equal(a.After, b.After)
+		}
 		if len(cycles) != len(wantCycles) || !slices.EqualFunc(want.Objects, got.Objects, same) {
 			t.Fatalf("an order was taken over after a change of %s", what)
 		}

@@ -43,6 +43,8 @@ type expansion struct {
 	given map[string]any
 	// exclusive holds the answers that it got about claims.
 	exclusive map[string]bool
+	// merged says that it asked the schemas how to merge a list.
+	merged bool
 	// bodies are finished, but for those that each run finishes anew.
 	bodies []map[string]any
 	refs   []object.Ref
@@ -126,6 +128,19 @@ func (c *compiler) completedBefore(a *app, need *bind.Need) (options map[string]
 	return nil, false
 }
 
+// expandedBefore reports whether the last run has found no mistake in the very options that a broken app has for a runtime need.
+// A half-typed file breaks every app. Their options are checked as those of OCI are, with no defaults.
+func (c *compiler) expandedBefore(a *app, need *bind.Need) bool {
+	if a.last == nil || a.last.mounted != nil || a.last.Namespace != a.Namespace {
+		return false
+	}
+	request := &workload.Request{
+		Provider: workload.OCI, Name: need.Consumer.ObjectName, Options: need.Options,
+		Exclusive: func(name string) bool { return c.exclusive[claim(a.Namespace, name)] },
+	}
+	return slices.ContainsFunc(a.last.expansions, func(e expansion) bool { return (c.placesAlike || !e.merged) && e.servesFor(request) })
+}
+
 // namespaceBefore returns the finished body of a Namespace that the last run added to an app, if it would be the same now.
 func (c *compiler) namespaceBefore(a *app, name string) map[string]any {
 	if a.earlier == nil || len(a.Patches) > 0 || a.Confined != nil {
@@ -196,10 +211,15 @@ func (c *compiler) expand(a *app, need *bind.Need, request *workload.Request) (_
 	old, i := a.earlier, len(a.expansions)
 	if old != nil && i < len(old.expansions) && old.expansions[i].servesFor(request) {
 		e := old.expansions[i]
-		a.expansions = append(a.expansions, expansion{request, need.Options, e.exclusive, e.bodies, e.refs})
+		e.request, e.given = request, need.Options
+		a.expansions = append(a.expansions, e)
 		return &workload.Workload{Objects: a.copyUnfinished(e.bodies, e.refs)}, e.refs, true
 	}
-	noting, exclusive := *request, map[string]bool{}
+	noting, exclusive, merged := *request, map[string]bool{}, false
+	noting.PodKeys = func(path []string) (string, bool) {
+		merged = true
+		return request.PodKeys(path)
+	}
 	noting.Exclusive = func(claim string) bool {
 		exclusive[claim] = request.Exclusive(claim)
 		return exclusive[claim]
@@ -207,7 +227,7 @@ func (c *compiler) expand(a *app, need *bind.Need, request *workload.Request) (_
 	expanded := workload.Expand(noting)
 	refs := refsOf(expanded.Objects)
 	if expanded.Problems == nil {
-		a.expansions = append(a.expansions, expansion{request, need.Options, exclusive, a.copyUnfinished(expanded.Objects, refs), refs})
+		a.expansions = append(a.expansions, expansion{request, need.Options, exclusive, merged, a.copyUnfinished(expanded.Objects, refs), refs})
 	}
 	return expanded, refs, false
 }

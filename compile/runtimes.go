@@ -16,7 +16,7 @@ import (
 // broken instance it only checks the options that are known.
 func (c *compiler) expandRuntimes(a *app) {
 	for _, need := range a.Needs {
-		if need.Provider.Contract != runtimeContract {
+		if need.Provider.Contract != runtimeContract || a.Broken && c.expandedBefore(a, need) {
 			continue
 		}
 		request, readable := c.requestOf(a, need)

@@ -112,9 +112,16 @@ func (f *File) index() {
 		return ok
 	})
 	f.fieldsAt = sync.OnceValue(f.indexFields)
-	if f.role == InCluster {
-		// It is sure to be needed, and files are parsed in parallel.
-		f.outline()
+	if f.role != InCluster {
+		return
+	}
+	// These are sure to be needed, and files are parsed in parallel.
+	if apps := f.outline().fields["apps"]; apps != nil {
+		for _, module := range apps.fields {
+			for _, instance := range module.fields {
+				instance.digested()
+			}
+		}
 	}
 }
 

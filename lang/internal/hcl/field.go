@@ -178,10 +178,13 @@ type site struct {
 	repeated bool
 }
 
-// visit calls see for each expression in the fields.
+// visit calls see for each expression in the fields. A site's path holds only during the call.
 func visit(fields []*field, outer site, see func(*expression, site)) {
+	if outer.path == nil {
+		outer.path = make([]string, 0, 8)
+	}
 	for _, f := range fields {
-		here := site{slices.Clone(outer.path), outer.repeated}
+		here := outer
 		for _, n := range f.names {
 			here.path = append(here.path, n.text)
 		}

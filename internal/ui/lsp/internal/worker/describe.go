@@ -49,20 +49,43 @@ func (t *sentState) diff(result *compile.Result, rendered *charts) update {
 		// What a module provides is found among the contracts.
 		t.modules.subjects = nil
 	}
-	t.instances.alike = describedAlike
+	partial := tree.Partial || tree.LacksTeam() ||
+		slices.ContainsFunc(result.Diagnostics, func(d diag.Diagnostic) bool { return d.Code == diag.Syntax })
 	documents, ranked := t.documents.diff(result, rendered)
 	return update{
 		Documents: documents,
 		Ranked:    ranked,
 		Modules:   t.modules.diff(modules, func(m *lang.Module) *Module { return describeModule(m, ir.Keys(contracts)) }),
 		Contracts: t.contracts.diff(contracts, describeContract),
-		Instances: t.instances.diff(instances, func(i *bind.Instance) *Instance { return describeInstance(i, rendered.names[i.Instance]) }),
+		Instances: t.diffInstances(instances, rendered, partial),
 		Impls:     tree.Impls(),
 		Named:     tree.Files.Named(),
 		Included:  tree.FetchedFiles(),
-		Partial: tree.Partial || tree.LacksTeam() ||
-			slices.ContainsFunc(result.Diagnostics, func(d diag.Diagnostic) bool { return d.Code == diag.Syntax }),
+		Partial:   partial,
 	}
+}
+
+func (t *sentState) diffInstances(
+	instances map[object.Instance]*bind.Instance, rendered *charts, partial bool,
+) changes[object.Instance, Instance] {
+	sent := &t.instances
+	sent.alike = func(a, b *bind.Instance) bool { return a.Origin == b.Origin && describedAlike(a, b) }
+	describe := func(i *bind.Instance) *Instance {
+		if old := sent.subjects[i.Instance]; old != nil && describedAlike(old, i) {
+			moved := new(*sent.descriptions[i.Instance])
+			moved.Origin = i.Origin
+			return moved
+		}
+		return describeInstance(i, rendered.names[i.Instance])
+	}
+	if !partial {
+		return sent.diff(instances, describe)
+	}
+	// A half-typed file breaks every instance, and Knowledge.After goes by what was known of each.
+	maps.DeleteFunc(instances, func(address object.Instance, i *bind.Instance) bool {
+		return i.Broken && sent.descriptions[address] != nil
+	})
+	return sent.add(instances, describe)
 }
 
 // sent holds the last description of each subject, and what it was made from.
@@ -74,19 +97,32 @@ type sent[K comparable, S, D any] struct {
 }
 
 func (t *sent[K, S, D]) diff(subjects map[K]*S, describe func(*S) *D) changes[K, D] {
-	delta := changes[K, D]{Set: map[K]*D{}}
+	delta := changes[K, D]{Set: t.changed(subjects, describe), Gone: absent(t.descriptions, subjects)}
+	t.subjects, t.descriptions = subjects, delta.apply(t.descriptions)
+	return delta
+}
+
+// add is diff for only some of the subjects. It does not hold on to them, since each would keep its run alive beside the others'.
+func (t *sent[K, S, D]) add(subjects map[K]*S, describe func(*S) *D) changes[K, D] {
+	delta := changes[K, D]{Set: t.changed(subjects, describe)}
+	for key := range delta.Set {
+		delete(t.subjects, key)
+	}
+	t.descriptions = delta.apply(t.descriptions)
+	return delta
+}
+
+func (t *sent[K, S, D]) changed(subjects map[K]*S, describe func(*S) *D) map[K]*D {
+	set := map[K]*D{}
 	for key, subject := range subjects {
 		if old, known := t.subjects[key]; known && (old == subject || t.alike != nil && t.alike(old, subject)) {
 			continue
 		}
-		description := describe(subject)
-		if !reflect.DeepEqual(description, t.descriptions[key]) {
-			delta.Set[key] = description
+		if description := describe(subject); !reflect.DeepEqual(description, t.descriptions[key]) {
+			set[key] = description
 		}
 	}
-	delta.Gone = absent(t.descriptions, subjects)
-	t.subjects, t.descriptions = subjects, delta.apply(t.descriptions)
-	return delta
+	return set
 }
 
 func describeModule(m *lang.Module, contracts []string) *Module {
@@ -138,7 +174,7 @@ func describeInstance(i *bind.Instance, charts map[string]string) *Instance {
 	return instance
 }
 
-// describedAlike compares all that describeInstance reads. Most values are shared between runs, so that is quick.
+// describedAlike compares all that describeInstance reads but Origin. Most values are shared between runs, so that is quick.
 func describedAlike(a, b *bind.Instance) bool {
 	sameCandidate := func(a, b object.Candidate) bool { return a.Provider == b.Provider && slices.Equal(a.Unmet, b.Unmet) }
 	sameNeed := func(a, b *bind.Need) bool {
@@ -148,7 +184,7 @@ func describedAlike(a, b *bind.Instance) bool {
 	}
 	sameBody := func(a, b map[string]any) bool { return ir.Equal(a, b) }
 	return a.Charts == nil && b.Charts == nil && a.Broken == b.Broken && a.Name == b.Name && a.Namespace == b.Namespace &&
-		a.Origin == b.Origin && slices.Equal(a.Serves(), b.Serves()) && maps.EqualFunc(a.Objects, b.Objects, sameBody) &&
+		slices.Equal(a.Serves(), b.Serves()) && maps.EqualFunc(a.Objects, b.Objects, sameBody) &&
 		slices.EqualFunc(a.Needs, b.Needs, sameNeed)
 }
 
