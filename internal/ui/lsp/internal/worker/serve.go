@@ -24,8 +24,8 @@ const exitTooLarge = 3
 // Serve is the child's side. It returns the status to exit with, and may leave
 // an evaluation running that only that exit can end.
 func Serve(in io.Reader, out io.Writer) (status int) {
-	// Each compilation allocates more than the cache holds, so by default the
-	// collector would run several times in one, and take over a third of its time.
+	// An edit allocates a fifth of what the cache holds, and a collection takes longer than an edit.
+	// By default one edit in five would meet one.
 	debug.SetGCPercent(400)
 	var limit atomic.Uint64
 	requests, ended := make(chan request, 1), make(chan struct{})
