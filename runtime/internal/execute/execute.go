@@ -27,12 +27,7 @@ import (
 	"podc.dev/podc/runtime/internal/schedule"
 )
 
-const (
-	saveInterval = 5 * time.Second
-	// writers bounds the objects that have a request in flight. Each write sets the cluster's controllers to
-	// work, with dozens of requests at once, and fewer writers than that would queue behind them.
-	writers = 64
-)
+const saveInterval = 5 * time.Second
 
 // Config says how a plan is carried out.
 type Config struct {
@@ -139,7 +134,7 @@ func (e *Executor) patienceFor(step plan.Step, app object.App, awaited bool) pat
 
 // New returns an executor for what a planner has planned.
 func New(config Config, from *planner.Planner, planned *plan.Plan) *Executor {
-	e := &Executor{Config: config, planner: from, plan: planned, slots: slots{free: writers}}
+	e := &Executor{Config: config, planner: from, plan: planned, slots: slots{free: allSlots}}
 	e.forecast = sync.OnceValue(func() recovery.Forecast { return recovery.NewForecast(from.Set.Compiled, from.Inventory) })
 	e.schedule = schedule.New(planned, e.finished)
 	e.after = predecessorsOf(planned, e.schedule)

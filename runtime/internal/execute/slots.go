@@ -5,8 +5,17 @@ import (
 	"sync"
 )
 
-// slots bounds the steps that have requests in flight. Of those that wait, the one that was started
-// first goes next, so that the writes keep to the schedule's order however they became due.
+const (
+	// allSlots bounds the objects that have a request in flight. Each write sets the cluster's controllers
+	// to work, with dozens of requests at once, and fewer writers than that would queue behind them.
+	allSlots = 64
+	// serviceSlots is what a new Service takes. The server makes those one at a time, so more at once
+	// would only wait there, and be left to finish among the pods of the workloads that follow.
+	serviceSlots = 8
+)
+
+// slots goes to the steps that wait in the order in which they were started,
+// so that the writes keep to the schedule's order however they became due.
 type slots struct {
 	mu   sync.Mutex
 	free int
@@ -15,38 +24,41 @@ type slots struct {
 }
 
 type waiter struct {
-	rank int
-	turn chan struct{}
+	rank, wants int
+	turn        chan struct{}
 }
 
-func (s *slots) acquire(rank int) {
-	s.mu.Lock()
-	if s.free > 0 {
-		s.free--
-		s.mu.Unlock()
-		return
-	}
+func (s *slots) acquire(rank, n int) {
 	turn := make(chan struct{})
+	s.mu.Lock()
 	place, _ := slices.BinarySearchFunc(s.waiting, rank, func(w waiter, rank int) int { return w.rank - rank })
-	s.waiting = slices.Insert(s.waiting, place, waiter{rank, turn})
+	s.waiting = slices.Insert(s.waiting, place, waiter{rank, n, turn})
+	s.handOut()
 	s.mu.Unlock()
 	<-turn
 }
 
-func (s *slots) release() {
+func (s *slots) release(n int) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if len(s.waiting) == 0 {
-		s.free++
-		return
+	s.free += n
+	s.handOut()
+}
+
+func (s *slots) handOut() {
+	for ; len(s.waiting) > 0 && s.waiting[0].wants <= s.free; s.waiting = s.waiting[1:] {
+		s.free -= s.waiting[0].wants
+		close(s.waiting[0].turn)
 	}
-	close(s.waiting[0].turn)
-	s.waiting = s.waiting[1:]
 }
 
 // inSlot calls do when there is room for one more object's requests.
 func (w *worker) inSlot(do func()) {
-	w.slots.acquire(w.task.Rank)
-	defer w.slots.release()
+	n := 1
+	if w.step.CreatesService() && w.task.Change() == "" {
+		n = serviceSlots
+	}
+	w.slots.acquire(w.task.Rank, n)
+	defer w.slots.release(n)
 	do()
 }

@@ -222,6 +222,9 @@ func (s Step) Unchanged() bool { return s.Refusal == nil && !s.Action.changes() 
 
 func (a Action) changes() bool { return a == Create || a == Update || a == Replace || a == Adopt }
 
+// CreatesService reports whether the step makes a Service, for which the server has to allocate an address.
+func (s Step) CreatesService() bool { return s.Action == Create && s.Ref.GroupKind() == "Service" }
+
 // PassesOver reports whether the step neither writes its object nor waits for it.
 func (s Step) PassesOver() bool { return s.Action == Borrow || s.Action == Skip || s.Action == Leave }
 

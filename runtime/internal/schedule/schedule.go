@@ -215,7 +215,7 @@ func (s *Schedule) servicesFirst(tasks []*Task) []*Task {
 		if i > 0 && step.Wave != s.plan.Steps[tasks[i-1].Index].Wave {
 			ordered, others = append(ordered, others...), others[:0]
 		}
-		if step.Action == plan.Create && step.Ref.GroupKind() == "Service" {
+		if step.CreatesService() {
 			ordered = append(ordered, t)
 		} else {
 			others = append(others, t)
