@@ -113,8 +113,8 @@ func anchor(body *ast.StructLit) {
 
 func filesOf(o *outline) (files []*File) {
 	if o != nil {
-		for _, s := range o.sites {
-			if !slices.Contains(files, s.file) {
+		for i, s := range o.sites {
+			if (i == 0 || s.file != o.sites[i-1].file) && !slices.Contains(files, s.file) {
 				files = append(files, s.file)
 			}
 		}

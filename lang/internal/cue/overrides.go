@@ -18,8 +18,12 @@ const overridesField = "overrides"
 
 // ofTree returns what the files of one tree spell out at a path.
 func (c *Cluster) ofTree(tree int, path ...string) *outline {
-	own := &outline{}
-	if all := c.outline.exact(path...); all != nil {
+	all, own := c.outline.exact(path...), &outline{}
+	switch {
+	case all == nil:
+	case len(c.trees) == 1 && !c.env.Plain:
+		return all
+	default:
 		for _, s := range all.sites {
 			if slices.Contains(c.trees[tree], s.file) {
 				own.add(s)
