@@ -61,7 +61,7 @@ type File struct {
 	// fieldsAt finds a field by the offset of its label or of its value.
 	fieldsAt func() map[int]*ast.Field
 	outline  func() *outline
-	// isData reports whether all of it can be read off the syntax.
+	// isData reports whether all of its regular fields can be read off the syntax.
 	isData func() bool
 	// embeds and embedded hold each @embed and its value, by its offset.
 	embeds   map[int]Embed

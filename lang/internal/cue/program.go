@@ -235,9 +235,7 @@ func never(decl ast.Decl) ast.Decl {
 }
 
 // named reports whether an identifier may refer to a top-level field.
-func (u *unit) named(name string) bool {
-	return slices.ContainsFunc(u.files, func(f *File) bool { return f.named[name] })
-}
+func (u *unit) named(name string) bool { return u.referred[name] }
 
 // fileOf finds a position's file. It is nil for generated text and for data.
 func (u *unit) fileOf(pos token.Pos) *File {

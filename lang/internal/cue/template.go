@@ -148,6 +148,8 @@ func isPattern(label ast.Label) bool {
 
 // soundWithoutInstances reports whether the files compile, and their hidden fields have no mistake.
 func (c *Cluster) soundWithoutInstances(scope ir.Scope, holders []*File) bool {
+	// Data compiles, whatever pattern reaches it.
+	holders = slices.DeleteFunc(holders, func(f *File) bool { return f.isData() })
 	for _, f := range c.files {
 		if f.deepestLoop != nil && !slices.Contains(holders, f) {
 			holders = append(holders, f)

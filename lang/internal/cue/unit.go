@@ -1,6 +1,7 @@
 package cue
 
 import (
+	"maps"
 	"slices"
 	"strings"
 	"sync"
@@ -16,8 +17,10 @@ type unit struct {
 	files []*File
 	env   Env
 	// top holds the names that one file may use of another.
-	top     map[string]bool
-	outline *outline
+	top map[string]bool
+	// referred joins what each file has in named.
+	referred map[string]bool
+	outline  *outline
 	// refused holds the identifiers that have a diagnostic, and so evaluate to a Pending.
 	refused map[identAt]bool
 	// parts guards the Values that are parts of one evaluated program. CUE finishes some of
@@ -46,7 +49,7 @@ type identAt struct {
 
 // newUnit also reports the mistakes in names that show without evaluating.
 func newUnit(files []*File, env Env) (*unit, diag.List) {
-	u := &unit{files: files, env: env, top: map[string]bool{}, refused: map[identAt]bool{}}
+	u := &unit{files: files, env: env, top: map[string]bool{}, referred: map[string]bool{}, refused: map[identAt]bool{}}
 	if env.Plain {
 		u.outline = outlineOf(files)
 	} else {
@@ -57,6 +60,7 @@ func newUnit(files []*File, env Env) (*unit, diag.List) {
 		u.outline = merged(outlines)
 	}
 	for _, f := range files {
+		maps.Copy(u.referred, f.named)
 		for _, decl := range f.tree.Decls {
 			if field, ok := decl.(*ast.Field); ok {
 				if name, ok := labelOf(field.Label); ok && !u.top[name] && !strings.HasPrefix(f.quote(field.Label), `"`) {
