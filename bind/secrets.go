@@ -2,21 +2,21 @@ package bind
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode"
 
 	"podc.dev/podc/diag"
 	"podc.dev/podc/internal/base/dotted"
+	"podc.dev/podc/internal/base/lazy"
 	"podc.dev/podc/internal/model/ir"
 	"podc.dev/podc/lang"
 )
 
 // These match the encodings of the late values that no other format has. A secretRef is a word of Kubernetes too.
 var (
-	encodedSops     = regexp.MustCompile(`\bsops\\?"?:[\s{\\"]+(file\\?"?:[^\n,]+[\s,\\"]+key|key\\?"?:[^\n,]+[\s,\\"]+file)\\?"?:`)
-	encodedGenerate = regexp.MustCompile(`\bgenerate\\?"?:(\s*\{\}|[\s{\\"]+(length|alphabet)\\?"?:)`)
+	encodedSops     = lazy.Regexp(`\bsops\\?"?:[\s{\\"]+(file\\?"?:[^\n,]+[\s,\\"]+key|key\\?"?:[^\n,]+[\s,\\"]+file)\\?"?:`)
+	encodedGenerate = lazy.Regexp(`\bgenerate\\?"?:(\s*\{\}|[\s{\\"]+(length|alphabet)\\?"?:)`)
 )
 
 // encodedSecrets finds the secrets that were encoded as JSON or YAML, alone or in a longer text. The
@@ -55,14 +55,14 @@ func hasSecretWord(text string) bool {
 func (in *instance) encodedIn(text string) (d diag.Diagnostic, found bool) {
 	const kept = "%s is a secret, so encoding it gives where it is kept, and not its value"
 	switch {
-	case strings.Contains(text, "sops") && encodedSops.MatchString(text):
+	case strings.Contains(text, "sops") && encodedSops().MatchString(text):
 		return diag.Errorf(diag.Conflict, diag.Range{}, kept, "{sops: …}"), true
 	case strings.Contains(text, "secretRef"):
 		if name := in.secretSpelledIn(text); name != "" {
 			return diag.Errorf(diag.Conflict, diag.Range{}, kept, name), true
 		}
 	}
-	if strings.Contains(text, "generate") && encodedGenerate.MatchString(text) {
+	if strings.Contains(text, "generate") && encodedGenerate().MatchString(text) {
 		return diag.Warningf(diag.Conflict, diag.Range{}, "this text has {generate: …} in it, which is not filled in there"), true
 	}
 	return d, false

@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -16,6 +15,7 @@ import (
 	"podc.dev/podc/compile/internal/shape"
 	"podc.dev/podc/diag"
 	"podc.dev/podc/internal/base/data"
+	"podc.dev/podc/internal/base/lazy"
 	"podc.dev/podc/internal/base/suggest"
 	"podc.dev/podc/internal/kube/manifest"
 	"podc.dev/podc/internal/model/ir"
@@ -28,9 +28,9 @@ import (
 const substituteSwitch = "kustomize.toolkit.fluxcd.io/substitute"
 
 var (
-	variableName = regexp.MustCompile(`^[_a-zA-Z]\w*$`)
+	variableName = lazy.Regexp(`^[_a-zA-Z]\w*$`)
 	// expression matches an escaped dollar, or a variable with a function, such as ${NAME/./-}.
-	expression = regexp.MustCompile(`\$\$|\$\{(#?)(\w+)([^${}]*)\}`)
+	expression = lazy.Regexp(`\$\$|\$\{(#?)(\w+)([^${}]*)\}`)
 )
 
 // substitution holds the variables of one `substitute`.
@@ -48,7 +48,7 @@ func (c *compiler) substitute(a *app, first int, variables map[string]any, at ..
 	var problems []shape.Problem
 	root := shape.Root(variables, &problems)
 	for _, name := range slices.Sorted(maps.Keys(variables)) {
-		if !variableName.MatchString(name) {
+		if !variableName().MatchString(name) {
 			root.Field(name).Fail(diag.Conflict, "is no name for a variable").Help = "use letters, digits and _, and start with no digit"
 		}
 		switch value := variables[name].(type) {
@@ -108,7 +108,7 @@ func (s substitution) apply(d *draft) bool {
 	text, err := yaml.Marshal(d.Body)
 	var replaced, missing string
 	if err == nil {
-		replaced, err = envsubst.Eval(expression.ReplaceAllStringFunc(string(text), s.postpone), func(name string) (string, bool) {
+		replaced, err = envsubst.Eval(expression().ReplaceAllStringFunc(string(text), s.postpone), func(name string) (string, bool) {
 			value, defined := s.values[name]
 			missing = name
 			return value, defined
@@ -132,7 +132,7 @@ func (s substitution) apply(d *draft) bool {
 
 // postpone leaves a function of a late value to the engine, and gives its result a placeholder of its own.
 func (s substitution) postpone(written string) string {
-	match := expression.FindStringSubmatch(written)
+	match := expression().FindStringSubmatch(written)
 	value := s.values[match[2]]
 	if match[1]+match[3] == "" || len(standin.Placeholders(value)) == 0 {
 		return written

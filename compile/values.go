@@ -6,7 +6,6 @@ package compile
 import (
 	"context"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -16,6 +15,7 @@ import (
 	"podc.dev/podc/diag"
 	"podc.dev/podc/internal/base/data"
 	"podc.dev/podc/internal/base/dotted"
+	"podc.dev/podc/internal/base/lazy"
 	"podc.dev/podc/internal/kube/manifest"
 	"podc.dev/podc/internal/model/ir"
 	"podc.dev/podc/internal/rules/recipe"
@@ -142,12 +142,12 @@ func (r rendering) hasField(text string) (found bool) {
 	return found
 }
 
-var notInKey, notInName = regexp.MustCompile(`[^\w-]`), regexp.MustCompile(`[^a-z0-9]+`)
+var notInKey, notInName = lazy.Regexp(`[^\w-]`), lazy.Regexp(`[^a-z0-9]+`)
 
 // generatedName names the Secret that keeps the random text of a release's late values, so that all its uses agree.
 // The charts of an instance may share a release name, so each but the main one adds its key.
 func generatedName(release, key string) string {
-	if key = strings.Trim(notInName.ReplaceAllString(strings.ToLower(key), "-"), "-"); key != "main" && key != "" {
+	if key = strings.Trim(notInName().ReplaceAllString(strings.ToLower(key), "-"), "-"); key != "main" && key != "" {
 		release += "." + key
 	}
 	return release + "-generated"
@@ -291,7 +291,7 @@ func inspected(at diag.Range, request ChartRequest, values []lateValue, problems
 func (r rendering) keepGenerated(path []string, written map[string]any) (key string) {
 	var steps []string
 	for _, step := range path {
-		steps = append(steps, notInKey.ReplaceAllString(step, "_"))
+		steps = append(steps, notInKey().ReplaceAllString(step, "_"))
 	}
 	key = strings.Join(steps, ".")
 	for r.generated[key] != nil {

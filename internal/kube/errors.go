@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -13,6 +12,8 @@ import (
 	"github.com/goccy/go-json"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"podc.dev/podc/internal/base/lazy"
 )
 
 // UnreachableError says that no reply came.
@@ -121,12 +122,12 @@ func statusError(resp *http.Response) error {
 
 var (
 	// These are the server's own words, which hold names and no values.
-	safeWords = regexp.MustCompile(`User "[^"]*" cannot \w+ resource "secrets" in API group "" ` +
+	safeWords = lazy.Regexp(`User "[^"]*" cannot \w+ resource "secrets" in API group "" ` +
 		`(?:in the namespace "[\w-]+"|at the cluster scope)` +
 		`|namespaces "[\w-]+" not found|because it is being terminated|field is immutable|exceeded quota|failed calling webhook "[\w.-]+"` +
 		`|admission webhook "[\w.-]+" denied the request|` + schemaMismatch)
-	schemaPath = regexp.MustCompile(`\): (\.(?:stringData|data|metadata|type|immutable)[\w./-]*): (?:expected|field not declared)`)
-	plainPath  = regexp.MustCompile(`^[\w.\[\]/-]+$`)
+	schemaPath = lazy.Regexp(`\): (\.(?:stringData|data|metadata|type|immutable)[\w./-]*): (?:expected|field not declared)`)
+	plainPath  = lazy.Regexp(`^[\w.\[\]/-]+$`)
 )
 
 // scrub cuts the server's refusal of a Secret down to status and field paths.
@@ -138,20 +139,20 @@ func scrub(err error) error {
 	from := refusal.ErrStatus
 	to := metav1.Status{Status: from.Status, Code: from.Code, Reason: from.Reason, Details: &metav1.StatusDetails{}}
 	var notes []string
-	if path := schemaPath.FindStringSubmatch(from.Message); path != nil {
+	if path := schemaPath().FindStringSubmatch(from.Message); path != nil {
 		notes = append(notes, "at "+path[1][1:])
 	}
 	if from.Details != nil {
 		for _, cause := range from.Details.Causes {
-			if plainPath.MatchString(cause.Field) {
+			if plainPath().MatchString(cause.Field) {
 				notes = append(notes, "at "+cause.Field)
 				to.Details.Causes = append(to.Details.Causes, metav1.StatusCause{
-					Type: cause.Type, Field: cause.Field, Message: safeWords.FindString(cause.Message),
+					Type: cause.Type, Field: cause.Field, Message: safeWords().FindString(cause.Message),
 				})
 			}
 		}
 	}
-	notes = append(notes, slices.Compact(safeWords.FindAllString(from.Message, -1))...)
+	notes = append(notes, slices.Compact(safeWords().FindAllString(from.Message, -1))...)
 	to.Message = fmt.Sprintf("the API server answered %d %s", from.Code, http.StatusText(int(from.Code)))
 	if len(notes) > 0 {
 		to.Message += ": " + strings.Join(notes, "; ")

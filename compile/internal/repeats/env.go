@@ -1,14 +1,14 @@
 package repeats
 
 import (
-	"regexp"
 	"strconv"
 
 	"podc.dev/podc/internal/base/data"
+	"podc.dev/podc/internal/base/lazy"
 )
 
 // reference matches $(NAME), and the $$ that keeps one from being expanded.
-var reference = regexp.MustCompile(`\$\$|\$\([^)]*\)`)
+var reference = lazy.Regexp(`\$\$|\$\([^)]*\)`)
 
 // mergeVariables lets the later variable win. The kubelet expands $(NAME) in order, so
 // the earlier one stays, under another name, if the variables up to the later one read it.
@@ -17,7 +17,7 @@ func mergeVariables(variables []any, earlier, later int) string {
 	renamed := "PODC_EARLIER_" + name + "_" + strconv.Itoa(earlier)
 	for _, variable := range variables[earlier+1 : later+1] {
 		value := data.String(variable, "value")
-		changed := reference.ReplaceAllStringFunc(value, func(found string) string {
+		changed := reference().ReplaceAllStringFunc(value, func(found string) string {
 			if found == "$("+name+")" {
 				return "$(" + renamed + ")"
 			}

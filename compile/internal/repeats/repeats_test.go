@@ -72,7 +72,7 @@ func TestWhatKubernetesCreatesPassesAServerSideApply(t *testing.T) {
 func environment(list []any) map[string]string {
 	values := map[string]string{}
 	for _, variable := range list {
-		values[data.String(variable, "name")] = reference.ReplaceAllStringFunc(data.String(variable, "value"), func(found string) string {
+		values[data.String(variable, "name")] = reference().ReplaceAllStringFunc(data.String(variable, "value"), func(found string) string {
 			if value, defined := values[strings.Trim(found, "$()")]; defined {
 				return value
 			}

@@ -4,23 +4,23 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
 	"podc.dev/podc/compile/internal/shape"
 	"podc.dev/podc/diag"
 	"podc.dev/podc/internal/base/data"
+	"podc.dev/podc/internal/base/lazy"
 	"podc.dev/podc/internal/base/suggest"
 )
 
 var (
 	// quotedRead matches a read of a fact that was left in quotes.
-	quotedRead = regexp.MustCompile(`^needs\.\w+\.[\w.]+$`)
+	quotedRead = lazy.Regexp(`^needs\.\w+\.[\w.]+$`)
 	// flagWithValue matches a flag and its value that were written as one word.
-	flagWithValue = regexp.MustCompile(`^--[\w-]+ [^-\s]\S*$`)
+	flagWithValue = lazy.Regexp(`^--[\w-]+ [^-\s]\S*$`)
 	// shellVariable matches a variable as a shell would read it, and an escaped dollar so as to pass over it.
-	shellVariable = regexp.MustCompile(`\$\$|\$\{(\w+)\}|\$(\w+)`)
+	shellVariable = lazy.Regexp(`\$\$|\$\{(\w+)\}|\$(\w+)`)
 )
 
 // Advise finds options that make valid objects, but are unlikely to do what their author meant.
@@ -130,7 +130,7 @@ func adviseCommand(c *shape.Value) {
 		words[3].Fail(diag.Conflict, "is not passed on, since -c takes the whole script as one word").Help = "join the words of the script"
 	}
 	for _, word := range words {
-		if flagWithValue.MatchString(word.Text()) {
+		if flagWithValue().MatchString(word.Text()) {
 			word.Fail(diag.Conflict, "is passed as one argument, space included").Help = "write the flag and its value as two words"
 		}
 		adviseText(c, word, direct)
@@ -155,7 +155,7 @@ func adviseEnv(c *shape.Value) {
 // adviseText looks for references that nothing will expand. direct says that no shell reads the text.
 func adviseText(c, option *shape.Value, direct bool) {
 	text, env := data.String(option.Raw), c.Field("env")
-	if quotedRead.MatchString(text) {
+	if quotedRead().MatchString(text) {
 		option.Fail(diag.Conflict, "is the text %s, and not that value", text).Help = "remove the quotes"
 	}
 	if !strings.Contains(text, "$") {
@@ -171,7 +171,7 @@ func adviseText(c, option *shape.Value, direct bool) {
 				Help = "did you mean " + near + "?"
 		}
 	}
-	for _, match := range shellVariable.FindAllStringSubmatch(text, -1) {
+	for _, match := range shellVariable().FindAllStringSubmatch(text, -1) {
 		name := match[1] + match[2]
 		if direct && env.Field(name).Set() && name != option.Key() {
 			option.Fail(diag.Conflict, "has %s, which only a shell expands", match[0]).

@@ -2,7 +2,6 @@ package workload
 
 import (
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -10,6 +9,7 @@ import (
 
 	"podc.dev/podc/compile/internal/shape"
 	"podc.dev/podc/internal/base/data"
+	"podc.dev/podc/internal/base/lazy"
 	"podc.dev/podc/internal/model/ir"
 )
 
@@ -17,7 +17,7 @@ import (
 const largeClaim = 10 << 30
 
 // linkVariable matches the name of a variable that only a Service's links set.
-var linkVariable = regexp.MustCompile(`\w+_(SERVICE_HOST|SERVICE_PORT|PORT_\d+_(TCP|UDP))`)
+var linkVariable = lazy.Regexp(`\w+_(SERVICE_HOST|SERVICE_PORT|PORT_\d+_(TCP|UDP))`)
 
 // Neighbours is what the tree puts in a pod's namespace.
 type Neighbours struct {
@@ -108,7 +108,7 @@ func (n *Neighbours) linksClash(name string, root *shape.Value) bool {
 func readsLinks(root *shape.Value) (found bool) {
 	ir.Walk(root.Raw, func(_ []string, leaf any) bool {
 		text, _ := leaf.(string)
-		found = slices.ContainsFunc(linkVariable.FindAllString(text, -1), func(name string) bool {
+		found = slices.ContainsFunc(linkVariable().FindAllString(text, -1), func(name string) bool {
 			return !strings.HasPrefix(name, "KUBERNETES_")
 		})
 		return !found

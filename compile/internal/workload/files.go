@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"maps"
 	"path"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -14,6 +13,7 @@ import (
 	"podc.dev/podc/compile/internal/shape"
 	"podc.dev/podc/diag"
 	"podc.dev/podc/internal/base/data"
+	"podc.dev/podc/internal/base/lazy"
 	"podc.dev/podc/internal/model/ir"
 	"podc.dev/podc/internal/rules/recipe"
 )
@@ -24,7 +24,7 @@ const filesAnnotation = "podc.dev/files"
 // maxFilesSize is what a ConfigMap or a Secret holds.
 const maxFilesSize = 1 << 20
 
-var fileMode = regexp.MustCompile(`^0?[0-7]{3}$`)
+var fileMode = lazy.Regexp(`^0?[0-7]{3}$`)
 
 // WithContents returns options in which each entry of files that names a file has what read gives as its content.
 func WithContents(options map[string]any, read func(path string, option []string) string) map[string]any {
@@ -150,7 +150,7 @@ func readContent(entry *shape.Value) (content *shape.Value, ok bool) {
 // readMode takes text only, since the number 755 is not the mode that its author meant.
 func readMode(option *shape.Value) int {
 	text, _ := option.Raw.(string)
-	if !fileMode.MatchString(text) {
+	if !fileMode().MatchString(text) {
 		option.Fail(diag.Conflict, "must be three octal digits, in quotes").Help = `write it as for chmod, such as "755"`
 		return 0
 	}

@@ -3,18 +3,18 @@ package workload
 import (
 	"encoding/json"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
 	"podc.dev/podc/compile/internal/shape"
 	"podc.dev/podc/diag"
 	"podc.dev/podc/internal/base/data"
+	"podc.dev/podc/internal/base/lazy"
 	"podc.dev/podc/internal/base/suggest"
 	"podc.dev/podc/internal/rules/recipe"
 )
 
-var fileVariable = regexp.MustCompile(`\$?\$\{(\w+)\}`)
+var fileVariable = lazy.Regexp(`\$?\$\{(\w+)\}`)
 
 // substitute replaces ${NAME} in a file's text, and gives a string or, if a value is late, a concat.
 // A name that is not listed stays, since scripts and many formats have such variables of their own.
@@ -26,7 +26,7 @@ func substitute(text string, variables *shape.Value) any {
 	var literal strings.Builder
 	uses, end := map[string]int{}, 0
 	var others []string
-	for _, at := range fileVariable.FindAllStringSubmatchIndex(text, -1) {
+	for _, at := range fileVariable().FindAllStringSubmatchIndex(text, -1) {
 		written, name := text[at[0]:at[1]], text[at[2]:at[3]]
 		value := variables.Field(name)
 		literal.WriteString(text[end:at[0]])

@@ -168,7 +168,7 @@ func (t *Tree) keep(files Files, secrets []secret) {
 		}
 	}
 	t.secrets = append(t.secrets, secrets...)
-	count := func(content []byte) int { return len(ownVariable.FindAll(content, -1)) }
+	count := func(content []byte) int { return len(ownVariable().FindAll(content, -1)) }
 	for _, name := range slices.Sorted(maps.Keys(files)) {
 		before, has := t.Files[name]
 		if has && !bytes.Equal(before, files[name]) && (t.escaped[name] || count(before) != count(files[name])) {

@@ -3,25 +3,25 @@ package importer
 import (
 	"encoding/json"
 	"maps"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
 	"podc.dev/podc/internal/base/data"
+	"podc.dev/podc/internal/base/lazy"
 )
 
 var (
-	credentialName = regexp.MustCompile(`(?i)((^|[^a-z]|admin|db|root|user)(pass|pwd?)|password|passwd|passphrase|secret|token|cookie|` +
+	credentialName = lazy.Regexp(`(?i)((^|[^a-z]|admin|db|root|user)(pass|pwd?)|password|passwd|passphrase|secret|token|cookie|` +
 		`(api|app|access|secret|private|encryption|license|licence|signing|master|account)[_.-]?key(_?base)?|credentials)$`)
 	// reference matches the names under which charts take the name of a Secret, or of a key in one.
-	reference      = regexp.MustCompile(`(?i)^(existing|imagePull|pullSecret)|fromSecret$`)
-	credentialText = regexp.MustCompile(`PRIVATE KEY-----\s+[\w+/]{20}|://[^\s/:@]*:[^\s/@${%<]+@|hooks\.slack\.com/services/T|` + tokenForm +
+	reference      = lazy.Regexp(`(?i)^(existing|imagePull|pullSecret)|fromSecret$`)
+	credentialText = lazy.Regexp(`PRIVATE KEY-----\s+[\w+/]{20}|://[^\s/:@]*:[^\s/@${%<]+@|hooks\.slack\.com/services/T|` + tokenForm +
 		`|(?i)(password|passwd|token|secret|api_?key)"?(=|: | = )["']?[\w!#+/-]{6}`)
-	noCredential = regexp.MustCompile(`^(?i:|true|false|none|null|/(etc|var|run|mnt|opt|secrets?)/.*|\$\{\w+\}|\$\(\w+\))$|\{\{.*\}\}|` +
+	noCredential = lazy.Regexp(`^(?i:|true|false|none|null|/(etc|var|run|mnt|opt|secrets?)/.*|\$\{\w+\}|\$\(\w+\))$|\{\{.*\}\}|` +
 		// What the program that reads a setting replaces, from its environment or from a store.
 		`^(\{[A-Z]+_\w+\}|\$[A-Z]+_[A-Z0-9_]+|\$__\w+\{.*\}|<path:.*>|(op|ref\+\w+)://.*|os\.environ/\w+)$`)
-	token = regexp.MustCompile(tokenForm)
+	token = lazy.Regexp(tokenForm)
 )
 
 // tokenForm matches the tokens that say by their start what they are, and a private key in base64. It has no group.
@@ -30,18 +30,18 @@ const tokenForm = `\b(?:gh[pousr]_|github_pat_|glpat-|xox[abprs]-|AGE-SECRET-KEY
 
 // NamesCredential reports whether a value's name says that it is a password, a token or a key.
 func NamesCredential(name, text string) bool {
-	return credentialName.MatchString(name) && !reference.MatchString(name) && !noCredential.MatchString(text)
+	return credentialName().MatchString(name) && !reference().MatchString(name) && !noCredential().MatchString(text)
 }
 
 // HoldsCredential reports whether a text has a private key, an address with a password, or a setting that gives one.
-func HoldsCredential(text string) bool { return credentialText.MatchString(text) }
+func HoldsCredential(text string) bool { return credentialText().MatchString(text) }
 
-var random = regexp.MustCompile(`(?i)client|[0-9a-f]{8}`)
+var random = lazy.Regexp(`(?i)client|[0-9a-f]{8}`)
 
 // looksSecret is NamesCredential for readers that do not see the Secrets. It takes a field such as tlsSecret for the name of one.
 func looksSecret(name, text string) bool {
 	isName := strings.HasSuffix(strings.ToLower(name), "secret") && text == Label(text) && strings.Contains(text, "-")
-	return NamesCredential(name, text) && (!isName || random.MatchString(name+" "+text))
+	return NamesCredential(name, text) && (!isName || random().MatchString(name+" "+text))
 }
 
 // IsCredential reports whether a value looks secret. IsSafe, if set, tells the texts that are known to be none.
@@ -52,18 +52,18 @@ func IsCredential(v Scalar, isSafe func(text string) bool) bool {
 		holds = holds || isOpen(value)
 		return value
 	})
-	return holds || isOpen(v.Text) && (HoldsCredential(v.Text) || looksSecret(v.Name, v.Text) || v.inSecret && !filledIn.MatchString(v.Text))
+	return holds || isOpen(v.Text) && (HoldsCredential(v.Text) || looksSecret(v.Name, v.Text) || v.inSecret && !filledIn().MatchString(v.Text))
 }
 
 var (
 	// credentialPart has a group for the secret part of a text. Only a setting has another, for its name.
-	credentialPart = regexp.MustCompile(`(-----BEGIN [A-Z ]*PRIVATE KEY-----\s+[\w+/]{20}[\w+/=\s]*-----END [A-Z ]*PRIVATE KEY-----)|` +
+	credentialPart = lazy.Regexp(`(-----BEGIN [A-Z ]*PRIVATE KEY-----\s+[\w+/]{20}[\w+/=\s]*-----END [A-Z ]*PRIVATE KEY-----)|` +
 		`://[^\s/:@]*:((?:[^\s/@${%<]|%[0-9A-F]{2})+)@|hooks\.slack\.com/services/(T[\w/]+)|` +
 		`(` + tokenForm + `)|(?:discord(?:app)?\.com/api/webhooks/\d+/|\bBearer )([\w.~+/=-]{20,})|` +
 		`(?i:([\w.-]*(?:pass|pwd|password|passwd|passphrase|secret|token|key)))["']?[ \t]*[=:][ \t]*` +
 		`(?:"([^"\n]{6,})"|'([^'\n]{6,})'|([^\s"',;&]{6,}))`)
 	// code matches what is more likely an expression, a tag, a path or an address than a password.
-	code = regexp.MustCompile(`^[!/*.=<%$\\]|[(){}\[\]` + "`" + `]|://|^[a-z_]+(\.[a-z_]+)+$`)
+	code = lazy.Regexp(`^[!/*.=<%$\\]|[(){}\[\]` + "`" + `]|://|^[a-z_]+(\.[a-z_]+)+$`)
 )
 
 // replaceCredentials replaces each private key, password of an address, and value of a setting such as password=… in a text.
@@ -71,7 +71,7 @@ func replaceCredentials(text string, with func(name, value string, linesBefore i
 	const nameGroup = 6
 	var out strings.Builder
 	done := 0
-	for _, match := range credentialPart.FindAllStringSubmatchIndex(text, -1) {
+	for _, match := range credentialPart().FindAllStringSubmatchIndex(text, -1) {
 		group := len(match)/2 - 1
 		for match[2*group] < 0 {
 			group--
@@ -79,7 +79,7 @@ func replaceCredentials(text string, with func(name, value string, linesBefore i
 		start, end, name := match[2*group], match[2*group+1], ""
 		if group > nameGroup {
 			name = text[match[2*nameGroup]:match[2*nameGroup+1]]
-			if !looksSecret(name, text[start:end]) || code.MatchString(text[start:end]) {
+			if !looksSecret(name, text[start:end]) || code().MatchString(text[start:end]) {
 				continue
 			}
 		}
@@ -105,12 +105,12 @@ type Scalar struct {
 	parent   string
 }
 
-var secretsField = regexp.MustCompile(`^(extraS|s)ecrets?$`)
+var secretsField = lazy.Regexp(`^(extraS|s)ecrets?$`)
 
 // holdsKeys reports whether a field among a chart's values, below two others, is one from which charts make the keys of a Secret.
 func holdsKeys(grandparent, parent, name string) bool {
 	return slices.Contains([]string{"stringData", "secureJsonData", "envRenderSecret"}, name) ||
-		name == "data" && (secretsField.MatchString(parent) || secretsField.MatchString(grandparent))
+		name == "data" && (secretsField().MatchString(parent) || secretsField().MatchString(grandparent))
 }
 
 // isFlagOf reports whether an item of a list of arguments is the flag whose value is the next.
@@ -120,10 +120,10 @@ func isFlagOf(item, next string) bool {
 
 // TakesPassword reports whether a field of any object takes one, and not the name of a Secret or of a key.
 func TakesPassword(name string) bool {
-	return passwordField.MatchString(name) && !reference.MatchString(name)
+	return passwordField().MatchString(name) && !reference().MatchString(name)
 }
 
-var notInKey = regexp.MustCompile(`[^\w.-]`)
+var notInKey = lazy.Regexp(`[^\w.-]`)
 
 // Key spells the path as a key of a Secret.
 func (s Scalar) Key() string {
@@ -131,7 +131,7 @@ func (s Scalar) Key() string {
 	for i, step := range s.Path {
 		switch step := step.(type) {
 		case string:
-			steps[i] = notInKey.ReplaceAllString(step, "_")
+			steps[i] = notInKey().ReplaceAllString(step, "_")
 		case int:
 			steps[i] = strconv.Itoa(step)
 		}

@@ -11,6 +11,7 @@ import (
 
 	"podc.dev/podc/diag"
 	"podc.dev/podc/internal/base/data"
+	"podc.dev/podc/internal/base/lazy"
 	"podc.dev/podc/object"
 )
 
@@ -107,7 +108,7 @@ func (t *Tree) CopyFolder(app *App, f Folder) Withheld {
 	return w
 }
 
-var hashed = regexp.MustCompile(`^(.+)-[245-9bcdfghkmt]{10}$`)
+var hashed = lazy.Regexp(`^(.+)-[245-9bcdfghkmt]{10}$`)
 
 // leave finds the Secrets that are no longer built, and gives those that were generated the names that they have in the cluster.
 func (w *Withheld) leave(want, got []map[string]any) {
@@ -120,10 +121,10 @@ patch: '[{"op": "replace", "path": "/metadata/name", "value": %q}]'
 	w.Left = map[string]bool{}
 	for _, body := range want {
 		ref := object.RefOf(body)
-		stem := hashed.ReplaceAllString(ref.Name, "$1")
+		stem := hashed().ReplaceAllString(ref.Name, "$1")
 		isBuilt := slices.ContainsFunc(got, func(body map[string]any) bool {
 			other := object.RefOf(body)
-			return other.Kind == ref.Kind && other.Namespace == ref.Namespace && hashed.ReplaceAllString(other.Name, "$1") == stem
+			return other.Kind == ref.Kind && other.Namespace == ref.Namespace && hashed().ReplaceAllString(other.Name, "$1") == stem
 		})
 		if ref.GroupKind() != "Secret" || isBuilt {
 			continue
@@ -137,13 +138,13 @@ patch: '[{"op": "replace", "path": "/metadata/name", "value": %q}]'
 }
 
 // dollars matches what a substitution would change.
-var dollars = regexp.MustCompile(ownVariable.String() + `|\$+\{|\$\$+`)
+var dollars = lazy.Regexp(ownVariable().String() + `|\$+\{|\$\$+`)
 
 // escape keeps what the files and the overlay say, now that their variables are to be replaced.
 func (t *Tree) escape(files Files, overlay map[string]any) map[string]any {
 	double := func(text string) string {
-		return dollars.ReplaceAllStringFunc(text, func(match string) string {
-			if ownVariable.MatchString(match) {
+		return dollars().ReplaceAllStringFunc(text, func(match string) string {
+			if ownVariable().MatchString(match) {
 				return match
 			}
 			return strings.ReplaceAll(match, "$", "$$")
@@ -178,10 +179,10 @@ func (t *Tree) compare(at diag.Range, want, got []map[string]any, undo *strings.
 			with = none
 		}
 		text := asText(body, with)
-		built[text], stuck = true, stuck+strings.Join(ownVariable.FindAllString(text, -1), " ")
+		built[text], stuck = true, stuck+strings.Join(ownVariable().FindAllString(text, -1), " ")
 		for _, value := range data.Map(body, "data") {
 			decoded, _ := base64.StdEncoding.DecodeString(data.String(value))
-			stuck += strings.Join(ownVariable.FindAllString(string(decoded), -1), " ")
+			stuck += strings.Join(ownVariable().FindAllString(string(decoded), -1), " ")
 		}
 	}
 	for _, body := range want {

@@ -78,7 +78,7 @@ func (s *scrubber) kustomization(node *yaml.Node) {
 func (s *scrubber) generator(node *yaml.Node, at position) (isPlain bool) {
 	for _, literal := range items(node, "literals") {
 		set(literal, s.setting(literal.Value, literal.Line, at))
-		isPlain = isPlain || ownVariable.MatchString(literal.Value)
+		isPlain = isPlain || ownVariable().MatchString(literal.Value)
 	}
 	s.followed[child(node, "literals")] = true
 	read := func(entry string, as use) {

@@ -11,11 +11,11 @@ package importer
 import (
 	"cmp"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
 	"podc.dev/podc/diag"
+	"podc.dev/podc/internal/base/lazy"
 )
 
 // A Tree is all that a reader found. Its paths have slashes, and start at the tree's folder.
@@ -87,11 +87,11 @@ func (t *Tree) AddFile(name string, content []byte) Path {
 
 const longestLabel = 63
 
-var notInLabel = regexp.MustCompile(`[^a-z0-9-]+`)
+var notInLabel = lazy.Regexp(`[^a-z0-9-]+`)
 
 // Label returns the DNS label nearest to a name.
 func Label(name string) string {
-	dashed := strings.Trim(notInLabel.ReplaceAllString(strings.ToLower(name), "-"), "-")
+	dashed := strings.Trim(notInLabel().ReplaceAllString(strings.ToLower(name), "-"), "-")
 	return cmp.Or(strings.TrimRight(dashed[:min(len(dashed), longestLabel)], "-"), "home")
 }
 
@@ -121,12 +121,12 @@ type Finding struct {
 	Help string
 }
 
-var addressLogin = regexp.MustCompile(`://[^\s/@:]*:[^\s/@]*@`)
+var addressLogin = lazy.Regexp(`://[^\s/@:]*:[^\s/@]*@`)
 
 // Note adds findings, unless the tree has them.
 func (t *Tree) Note(findings ...Finding) {
 	for _, finding := range findings {
-		finding.Subject = token.ReplaceAllString(addressLogin.ReplaceAllString(finding.Subject, "://"), "(hidden)")
+		finding.Subject = token().ReplaceAllString(addressLogin().ReplaceAllString(finding.Subject, "://"), "(hidden)")
 		if !slices.Contains(t.Findings, finding) {
 			t.Findings = append(t.Findings, finding)
 		}

@@ -35,7 +35,7 @@ func (t *Tree) CopyChart(files Files, source Source, valuesFiles []string) (off 
 
 // secretsIn returns those whose variables a text has.
 func (t *Tree) secretsIn(text string) (all []secret) {
-	for _, match := range ownVariable.FindAllStringSubmatch(text, -1) {
+	for _, match := range ownVariable().FindAllStringSubmatch(text, -1) {
 		if i := slices.IndexFunc(t.secrets, func(found secret) bool { return found.variable == match[1] }); i >= 0 {
 			all = append(all, t.secrets[i])
 		}
@@ -144,7 +144,7 @@ func withVariables(values map[string]any) map[string]any {
 		if inner, isMap := value.(map[string]any); isMap {
 			value = withVariables(inner)
 		}
-		if ownVariable.MatchString(fmt.Sprint(value)) {
+		if ownVariable().MatchString(fmt.Sprint(value)) {
 			kept[name] = value
 		}
 	}

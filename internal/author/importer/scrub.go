@@ -9,7 +9,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -17,6 +16,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"podc.dev/podc/diag"
+	"podc.dev/podc/internal/base/lazy"
 	"podc.dev/podc/internal/kube/manifest"
 )
 
@@ -31,15 +31,15 @@ type secret struct {
 }
 
 var (
-	ownVariable = regexp.MustCompile(`\$\{(IMPORTED_\w+_[0-9a-f]{6})\}`)
+	ownVariable = lazy.Regexp(`\$\{(IMPORTED_\w+_[0-9a-f]{6})\}`)
 	// filledIn matches what Flux, the kubelet or a template replaces.
-	filledIn      = regexp.MustCompile(`\$\{\w+[^{}]*\}|\$\(\w+\)|\{\{.*\}\}`)
-	withDefault   = regexp.MustCompile(`^(\$\{\w+:?[=-])([^${}]+)\}$`)
-	notInVariable = regexp.MustCompile(`[^A-Z0-9]+`)
+	filledIn      = lazy.Regexp(`\$\{\w+[^{}]*\}|\$\(\w+\)|\{\{.*\}\}`)
+	withDefault   = lazy.Regexp(`^(\$\{\w+:?[=-])([^${}]+)\}$`)
+	notInVariable = lazy.Regexp(`[^A-Z0-9]+`)
 	// passwordField is narrower than credentialName: in an object, a field such as secret or secretKey holds a name.
-	passwordField = regexp.MustCompile(`(?i)(password|passwd|passphrase|token|api_?key|client_?secret|secret_?access_?key)$`)
-	referringKey  = regexp.MustCompile(`(?i)secret|ref$|keys$|selector|labels`)
-	number        = regexp.MustCompile(`^(\d+|-)$`)
+	passwordField = lazy.Regexp(`(?i)(password|passwd|passphrase|token|api_?key|client_?secret|secret_?access_?key)$`)
+	referringKey  = lazy.Regexp(`(?i)secret|ref$|keys$|selector|labels`)
+	number        = lazy.Regexp(`^(\d+|-)$`)
 )
 
 // A position is all that tells whether a scalar is secret, besides its text.
@@ -63,8 +63,8 @@ func (p position) below(key string) position {
 	case p.top && key == "data" || slices.Contains([]string{"env", "values", "valuesInline", "valuesObject", "substitute"}, key):
 		p.free = true
 	}
-	p.top, p.refers = false, p.refers || referringKey.MatchString(p.name)
-	if key != "value" && !number.MatchString(key) {
+	p.top, p.refers = false, p.refers || referringKey().MatchString(p.name)
+	if key != "value" && !number().MatchString(key) {
 		p.name, p.parent = key, p.name
 	}
 	return p
@@ -86,7 +86,7 @@ type scrubber struct {
 
 // take returns the variable that stands for a secret value.
 func (s *scrubber) take(text string, line int, at position) string {
-	name := strings.Trim(notInVariable.ReplaceAllString(strings.ToUpper(at.name), "_"), "_")
+	name := strings.Trim(notInVariable().ReplaceAllString(strings.ToUpper(at.name), "_"), "_")
 	sum := sha256.Sum256(fmt.Append(nil, s.file, s.salt, len(s.found)))
 	found := secret{
 		variable: fmt.Sprintf("IMPORTED_%s_%.3x", cmp.Or(name, "VALUE"), sum), text: text, name: at.name, at: s.at, holder: at.holder,
@@ -99,7 +99,7 @@ func (s *scrubber) take(text string, line int, at position) string {
 }
 
 func (s *scrubber) isOpen(text string) bool {
-	return text != "" && !strings.Contains(text, manifest.CiphertextPrefix) && !filledIn.MatchString(text) && !s.isSafe(text)
+	return text != "" && !strings.Contains(text, manifest.CiphertextPrefix) && !filledIn().MatchString(text) && !s.isSafe(text)
 }
 
 // text replaces the credentials within a text, which starts at a line.
@@ -114,7 +114,7 @@ func (s *scrubber) text(text string, line int, at position) string {
 
 // value returns a scalar without what is secret in it.
 func (s *scrubber) value(text string, line int, at position) string {
-	if match := withDefault.FindStringSubmatch(text); match != nil && at.holder == "" {
+	if match := withDefault().FindStringSubmatch(text); match != nil && at.holder == "" {
 		return match[1] + s.value(match[2], line, at) + "}"
 	}
 	named := at.free && (looksSecret(at.name, text) || s.secretKeys[at.name] && NamesCredential("password", text)) ||
@@ -193,7 +193,7 @@ func (s *scrubber) walk(node *yaml.Node, at position) {
 			s.walk(node.Alias, at)
 		}
 	case yaml.ScalarNode:
-		if slices.Contains([]string{"!!bool", "!!null"}, node.Tag) || ownVariable.FindString(node.Value) == node.Value {
+		if slices.Contains([]string{"!!bool", "!!null"}, node.Tag) || ownVariable().FindString(node.Value) == node.Value {
 			return
 		}
 		// Under a tag of the reader's own, as in !env_var TOKEN, a text names a value.
@@ -250,7 +250,7 @@ func (s *scrubber) mapping(node *yaml.Node, at position) {
 		s.kustomization(node)
 	}
 	// Whoever has encrypted or templated some of a Secret's values has chosen to leave the others open.
-	isChosen := isEncrypted || s.isTemplate && slices.ContainsFunc(valuesOf(node), filledIn.MatchString)
+	isChosen := isEncrypted || s.isTemplate && slices.ContainsFunc(valuesOf(node), filledIn().MatchString)
 	for i := 0; i+1 < len(node.Content); i += 2 {
 		key, value := node.Content[i], node.Content[i+1]
 		inner := at.below(key.Value)
@@ -275,7 +275,7 @@ func isPlainSecret(node *yaml.Node) bool {
 		return false
 	}
 	values := valuesOf(node)
-	return strings.Join(values, "") != "" && !slices.ContainsFunc(values, filledIn.MatchString)
+	return strings.Join(values, "") != "" && !slices.ContainsFunc(values, filledIn().MatchString)
 }
 
 func valuesOf(secret *yaml.Node) (values []string) {
@@ -289,12 +289,12 @@ func valuesOf(secret *yaml.Node) (values []string) {
 	return values
 }
 
-var action = regexp.MustCompile(`(?s)\{\{.*?\}\}`)
+var action = lazy.Regexp(`(?s)\{\{.*?\}\}`)
 
 // template scrubs a chart's template. It is read as YAML without its actions, which keeps each line in its place.
 func (s *scrubber) template(text string) string {
 	const filled = "$(filled)"
-	plain := strings.Split(action.ReplaceAllStringFunc(text, func(action string) string {
+	plain := strings.Split(action().ReplaceAllStringFunc(text, func(action string) string {
 		return filled + strings.Repeat("\n", strings.Count(action, "\n"))
 	}), "\n")
 	for i, line := range plain {

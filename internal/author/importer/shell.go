@@ -1,15 +1,16 @@
 package importer
 
 import (
-	"regexp"
 	"strings"
+
+	"podc.dev/podc/internal/base/lazy"
 )
 
-var plainWord = regexp.MustCompile(`^[\w./=:@-]+$`)
+var plainWord = lazy.Regexp(`^[\w./=:@-]+$`)
 
 // Word quotes a text for a shell, if it needs that.
 func Word(text string) string {
-	if plainWord.MatchString(text) {
+	if plainWord().MatchString(text) {
 		return text
 	}
 	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"

@@ -2,9 +2,10 @@ package importer
 
 import (
 	"fmt"
-	"regexp"
 	"strings"
 	"unicode"
+
+	"podc.dev/podc/internal/base/lazy"
 )
 
 // text spells a string, on several lines if it has several and the language keeps them as they are.
@@ -24,7 +25,7 @@ func (p printer) text(parts Text, depth int) string {
 	case p.language == CUE:
 		body := p.joined(parts, strings.NewReplacer(`\`, `\\`, `"""`, `\"\"\"`).Replace)
 		return "\"\"\"\n" + indented(body+"\n", indent) + indent + `"""`
-	case !spoilsHeredoc.MatchString(plain):
+	case !spoilsHeredoc().MatchString(plain):
 		body := p.joined(parts, strings.NewReplacer("${", "$${", "%{", "%%{").Replace)
 		if strings.HasSuffix(body, "\n") {
 			return "<<-EOT\n" + indented(body, indent) + p.indent(depth) + "EOT\n"
@@ -35,7 +36,7 @@ func (p printer) text(parts Text, depth int) string {
 }
 
 // spoilsHeredoc matches what HCL would not give back: a first line's indent, a blank line's, the end mark, and an escape.
-var spoilsHeredoc = regexp.MustCompile(`\A\s|(?m)^[ \t]+$|EOT|[$%][$%]`)
+var spoilsHeredoc = lazy.Regexp(`\A\s|(?m)^[ \t]+$|EOT|[$%][$%]`)
 
 func indented(text, indent string) string {
 	var out strings.Builder

@@ -4,10 +4,11 @@ import (
 	"encoding/json"
 	"fmt"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode"
+
+	"podc.dev/podc/internal/base/lazy"
 )
 
 // A Language is the extension of the files to write.
@@ -154,11 +155,11 @@ func (p printer) group(fields []Field, named bool, opening, closing string, dept
 	return opening + "\n" + p.lines(fields, named, depth+1) + p.indent(depth) + closing
 }
 
-var identifier = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9_]*$`)
+var identifier = lazy.Regexp(`^[A-Za-z][A-Za-z0-9_]*$`)
 
 func (p printer) name(name string) string {
 	keywords := []string{"null", "true", "false", "for", "in", "if", "let", "import", "package", "func", "try", "else", "when", "for_each"}
-	if identifier.MatchString(name) && !slices.Contains(keywords, name) {
+	if identifier().MatchString(name) && !slices.Contains(keywords, name) {
 		return name
 	}
 	return p.quoted(name)

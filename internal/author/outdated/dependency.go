@@ -3,12 +3,12 @@ package outdated
 import (
 	"cmp"
 	"maps"
-	"regexp"
 	"slices"
 
 	"podc.dev/podc/bind"
 	"podc.dev/podc/compile"
 	"podc.dev/podc/diag"
+	"podc.dev/podc/internal/base/lazy"
 	"podc.dev/podc/internal/load/project"
 	"podc.dev/podc/internal/load/source"
 	"podc.dev/podc/lang"
@@ -113,12 +113,12 @@ func (d *dependency) owner() string {
 	return d.app.String()
 }
 
-var login = regexp.MustCompile(`^(https?|oci)://[^/]*@`)
+var login = lazy.Regexp(`^(https?|oci)://[^/]*@`)
 
-func withoutLogin(address string) string { return login.ReplaceAllString(address, "$1://") }
+func withoutLogin(address string) string { return login().ReplaceAllString(address, "$1://") }
 
 // taggedImage matches an image's name, its tag, and the digest if it has one.
-var taggedImage = regexp.MustCompile(`^((?:[\w.-]+(?::\d+)?/)?[a-z0-9][a-z0-9._/-]*):(\w[\w.-]*)(?:@(sha256:[0-9a-f]{64}))?$`)
+var taggedImage = lazy.Regexp(`^((?:[\w.-]+(?::\d+)?/)?[a-z0-9][a-z0-9._/-]*):(\w[\w.-]*)(?:@(sha256:[0-9a-f]{64}))?$`)
 
 // imagesOf finds the images of pods, and those that custom resources name in the usual way.
 func imagesOf(bound *bind.Result, o *object.Object) (found []*dependency) {
@@ -126,7 +126,7 @@ func imagesOf(bound *bind.Result, o *object.Object) (found []*dependency) {
 		return nil
 	}
 	for _, image := range imageFields(o.Body, "") {
-		parts := taggedImage.FindStringSubmatch(image)
+		parts := taggedImage().FindStringSubmatch(image)
 		if parts == nil {
 			continue
 		}

@@ -15,11 +15,11 @@ import (
 	"fmt"
 	"maps"
 	"os"
-	"regexp"
 	"slices"
 	"strings"
 
 	"podc.dev/podc/diag"
+	"podc.dev/podc/internal/base/lazy"
 	"podc.dev/podc/internal/base/text"
 	"podc.dev/podc/internal/load/project"
 )
@@ -182,8 +182,8 @@ func (t *tree) candidates() []site {
 }
 
 var (
-	continuesBefore = regexp.MustCompile(`([A-Za-z0-9./]|apiVersion\W+)$`)
-	continuesAfter  = regexp.MustCompile(`^([A-Za-z0-9]|\.\d)`)
+	continuesBefore = lazy.Regexp(`([A-Za-z0-9./]|apiVersion\W+)$`)
+	continuesAfter  = lazy.Regexp(`^([A-Za-z0-9]|\.\d)`)
 )
 
 // occurrences finds a tag's core where it is not part of a longer word or number, other than the tag.
@@ -203,7 +203,7 @@ func occurrences(contents []byte, part tag) (offsets []int) {
 				break
 			}
 		}
-		if !continuesBefore.Match(before[max(0, len(before)-20):]) && !continuesAfter.Match(after[:min(2, len(after))]) {
+		if !continuesBefore().Match(before[max(0, len(before)-20):]) && !continuesAfter().Match(after[:min(2, len(after))]) {
 			offsets = append(offsets, start)
 		}
 	}

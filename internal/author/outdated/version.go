@@ -3,11 +3,12 @@ package outdated
 import (
 	"cmp"
 	"errors"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/Masterminds/semver/v3"
+
+	"podc.dev/podc/internal/base/lazy"
 )
 
 // Level is the largest step to take. The zero value is Major.
@@ -55,16 +56,16 @@ type tag struct {
 
 var (
 	// A release is numbers with dots, a packager's build number after them, or a date and time.
-	tagForm = regexp.MustCompile(`^((?:.*/)?\D*)((\d{4}-\d\d-\d\d(?:T\d\d-\d\d-\d\d)?|\d+(?:\.\d+)*(?:-(?:r|ls)\d+)?)` +
+	tagForm = lazy.Regexp(`^((?:.*/)?\D*)((\d{4}-\d\d-\d\d(?:T\d\d-\d\d-\d\d)?|\d+(?:\.\d+)*(?:-(?:r|ls)\d+)?)` +
 		`(?:[-.]?((?i:alpha|beta|rc|preview|pre|dev|snapshot|nightly|canary)(?:[.-]?\d+)*|[ab]\d+)\b)?)(.*)$`)
-	commitTag = regexp.MustCompile(`^(?:(?:sha|git|main|master)-[0-9a-f]{7,}|[0-9a-f]{40,})$`)
-	number    = regexp.MustCompile(`\d+`)
-	word      = regexp.MustCompile(`\d+|[a-z]+`)
+	commitTag = lazy.Regexp(`^(?:(?:sha|git|main|master)-[0-9a-f]{7,}|[0-9a-f]{40,})$`)
+	number    = lazy.Regexp(`\d+`)
+	word      = lazy.Regexp(`\d+|[a-z]+`)
 )
 
 func parseTag(text string) (tag, bool) {
-	parts := tagForm.FindStringSubmatch(text)
-	if parts == nil || commitTag.MatchString(text) {
+	parts := tagForm().FindStringSubmatch(text)
+	if parts == nil || commitTag().MatchString(text) {
 		return tag{}, false
 	}
 	return tag{prefix: parts[1], core: parts[2], release: parts[3], prerelease: strings.ToLower(parts[4]), suffix: parts[5]}, true
@@ -72,21 +73,21 @@ func parseTag(text string) (tag, bool) {
 
 func (t tag) String() string { return t.prefix + t.core + t.suffix }
 
-func (t tag) numbers() []string { return number.FindAllString(t.release, -1) }
+func (t tag) numbers() []string { return number().FindAllString(t.release, -1) }
 
 func (t tag) shape() [3]string {
-	return [3]string{t.prefix, number.ReplaceAllString(t.release, "0"), t.suffix}
+	return [3]string{t.prefix, number().ReplaceAllString(t.release, "0"), t.suffix}
 }
 
 func (t tag) compare(other tag) int {
 	// A release comes after its prereleases, whose names happen to be in the order of the alphabet.
-	words := func(t tag) []string { return word.FindAllString(cmp.Or(t.prerelease, "z"), -1) }
+	words := func(t tag) []string { return word().FindAllString(cmp.Or(t.prerelease, "z"), -1) }
 	return cmp.Or(slices.CompareFunc(t.numbers(), other.numbers(), compareWords), slices.CompareFunc(words(t), words(other), compareWords))
 }
 
 // compareWords compares numbers of any size by value, and anything else as text.
 func compareWords(a, b string) int {
-	if number.MatchString(a) && number.MatchString(b) {
+	if number().MatchString(a) && number().MatchString(b) {
 		a, b = strings.TrimLeft(a, "0"), strings.TrimLeft(b, "0")
 		return cmp.Or(cmp.Compare(len(a), len(b)), cmp.Compare(a, b))
 	}

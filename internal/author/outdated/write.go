@@ -123,7 +123,7 @@ func (t *tree) plan(ctx context.Context, group []*dependency) (moves []move, err
 	candidates := group[0].newer
 	// A module is written for one major version of its image, and a database cannot read the data of another.
 	if current, versioned := group[0].tag(); versioned && group[0].isDefault() {
-		otherMajor := func(r release) bool { return number.FindString(r.core) != current.numbers()[0] }
+		otherMajor := func(r release) bool { return number().FindString(r.core) != current.numbers()[0] }
 		candidates = slices.DeleteFunc(slices.Clone(candidates), otherMajor)
 		if len(candidates) == 0 {
 			return nil, fmt.Errorf("the module may not work with another major version: set the option %s by hand", group[0].option)

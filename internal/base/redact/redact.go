@@ -8,12 +8,13 @@ import (
 	"encoding/base64"
 	"encoding/json"
 	"net/url"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"podc.dev/podc/internal/base/lazy"
 )
 
 // Hidden stands for a value.
@@ -24,10 +25,10 @@ const distinctive = 4
 
 var (
 	// assignment finds the values in a file of settings: key=value, key: value, "key": "value".
-	assignment = regexp.MustCompile(`(?m)[=:][ \t]*(?:"((?:[^"\\\n]|\\.)+)"|'([^'\n]+)'|([^\s,;&"'{\[/][^\s,;&"']*))`)
-	password   = regexp.MustCompile(`://[^\s/:@]*:([^\s@]+)@`)
+	assignment = lazy.Regexp(`(?m)[=:][ \t]*(?:"((?:[^"\\\n]|\\.)+)"|'([^'\n]+)'|([^\s,;&"'{\[/][^\s,;&"']*))`)
+	password   = lazy.Regexp(`://[^\s/:@]*:([^\s@]+)@`)
 	// A service account's token is in no Secret.
-	webToken = regexp.MustCompile(`eyJ[\w-]{8,}\.eyJ[\w-]{8,}\.[\w-]*`)
+	webToken = lazy.Regexp(`eyJ[\w-]{8,}\.eyJ[\w-]{8,}\.[\w-]*`)
 )
 
 // Values hides some values. The zero value hides only JSON web tokens.
@@ -60,11 +61,11 @@ func parts(value string) []string {
 	for line := range strings.Lines(value) {
 		add(strings.TrimSpace(line), distinctive)
 	}
-	for _, match := range password.FindAllStringSubmatch(value, -1) {
+	for _, match := range password().FindAllStringSubmatch(value, -1) {
 		add(match[1], 1)
 		add(unescaped(match[1]).text, 1)
 	}
-	for _, match := range assignment.FindAllStringSubmatch(value, -1) {
+	for _, match := range assignment().FindAllStringSubmatch(value, -1) {
 		// Shorter settings are mostly numbers and switches.
 		add(match[1]+match[2]+match[3], 6)
 	}
@@ -95,7 +96,7 @@ func (v Values) Hide(text string) string {
 	if strings.Contains(text, "\n") {
 		v.mark(secret, unwrapped(text))
 	}
-	for _, token := range webToken.FindAllStringIndex(text, -1) {
+	for _, token := range webToken().FindAllStringIndex(text, -1) {
 		fill(secret[token[0]:token[1]])
 	}
 	var out strings.Builder

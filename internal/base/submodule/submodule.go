@@ -8,10 +8,10 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
+	"podc.dev/podc/internal/base/lazy"
 	"podc.dev/podc/internal/base/text"
 )
 
@@ -61,7 +61,7 @@ func holdsMuch(dir string) bool {
 	return len(names) == 2
 }
 
-var pathSetting = regexp.MustCompile(`(?im)^\s*path\s*=\s*("[^"\n]*"|[^#;\n]*)`)
+var pathSetting = lazy.Regexp(`(?im)^\s*path\s*=\s*("[^"\n]*"|[^#;\n]*)`)
 
 // Paths returns the paths that a folder's .gitmodules lists, if it has one.
 func Paths(root string) []string {
@@ -73,7 +73,7 @@ func Paths(root string) []string {
 	content, _ := os.ReadFile(name)
 	content, _ = text.Decode(content)
 	var paths []string
-	for _, match := range pathSetting.FindAllStringSubmatch(string(content), -1) {
+	for _, match := range pathSetting().FindAllStringSubmatch(string(content), -1) {
 		paths = append(paths, strings.Trim(strings.TrimSpace(match[1]), `"`))
 	}
 	return paths

@@ -4,12 +4,13 @@ package text
 import (
 	"bytes"
 	"errors"
-	"regexp"
 	"unicode/utf16"
 
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"podc.dev/podc/internal/base/lazy"
 )
 
 // ErrNotText says that bytes are neither UTF-8, nor UTF-16 with a byte order mark.
@@ -50,10 +51,10 @@ func intact(decoded, content []byte) int {
 	return len(decoded)
 }
 
-var lfsPointer = regexp.MustCompile(`^version https://git-lfs\.github\.com/spec/v1\r?\n(ext-.*\n)*oid sha256:[0-9a-f]{64}\r?\nsize \d+\s*$`)
+var lfsPointer = lazy.Regexp(`^version https://git-lfs\.github\.com/spec/v1\r?\n(ext-.*\n)*oid sha256:[0-9a-f]{64}\r?\nsize \d+\s*$`)
 
 // IsLFSPointer reports whether a file, which need not be text, is a Git LFS pointer.
-func IsLFSPointer(content []byte) bool { return len(content) < 1024 && lfsPointer.Match(content) }
+func IsLFSPointer(content []byte) bool { return len(content) < 1024 && lfsPointer().Match(content) }
 
 // UnixLines ends every line in LF, whether it ended in CRLF or in CR alone.
 func UnixLines(text []byte) []byte {

@@ -2,10 +2,10 @@ package manifest
 
 import (
 	"encoding/json"
-	"regexp"
 	"slices"
 
 	"podc.dev/podc/diag"
+	"podc.dev/podc/internal/base/lazy"
 )
 
 // ReadYAML returns the one value of a file that is not meant for Kubernetes, so that
@@ -48,12 +48,12 @@ func (r *reader) only(docs []document) (value any, problems diag.List) {
 	return nil, diag.List{first}
 }
 
-var endsInZero = regexp.MustCompile(`^(0|[1-9]\d{0,99})\.\d{0,99}0$`)
+var endsInZero = lazy.Regexp(`^(0|[1-9]\d{0,99})\.\d{0,99}0$`)
 
 // dataScalar resolves the plain scalars that differ from a manifest's: a word such
 // as yes stays text, and a number keeps its zeros, since it may become a version.
 func dataScalar(text string) (value any, differs bool) {
-	if endsInZero.MatchString(text) {
+	if endsInZero().MatchString(text) {
 		return json.Number(text), true
 	}
 	value, _ = plain(text)

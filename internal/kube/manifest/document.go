@@ -11,6 +11,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"podc.dev/podc/diag"
+	"podc.dev/podc/internal/base/lazy"
 	"podc.dev/podc/internal/base/text"
 )
 
@@ -21,7 +22,7 @@ type document struct {
 	isJSON bool
 }
 
-var laterMark = regexp.MustCompile(`(?m)^(---[ \t]*)?\x{FEFF}+`)
+var laterMark = lazy.Regexp(`(?m)^(---[ \t]*)?\x{FEFF}+`)
 
 // Text returns a YAML or JSON file as it is read: in UTF-8, with LF line endings, and without
 // the byte order marks that joining files leaves. With an error it returns the text before the fault.
@@ -29,7 +30,7 @@ func Text(content []byte) ([]byte, error) {
 	decoded, err := text.Decode(content)
 	decoded = text.UnixLines(decoded)
 	if bytes.Contains(decoded, []byte("\uFEFF")) {
-		decoded = laterMark.ReplaceAll(decoded, []byte("$1"))
+		decoded = laterMark().ReplaceAll(decoded, []byte("$1"))
 	}
 	return decoded, err
 }

@@ -3,18 +3,19 @@ package stored
 import (
 	"crypto/sha256"
 	"encoding/hex"
-	"regexp"
+
+	"podc.dev/podc/internal/base/lazy"
 )
 
 // Label marks the Secrets and Leases of a cluster name. They lack the
 // ownership label, so no tree can take them for its own.
 const Label = "podc.dev/state"
 
-var plainName = regexp.MustCompile(`^[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?$`)
+var plainName = lazy.Regexp(`^[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?$`)
 
 // Name returns what the names of a cluster name's Secrets and Leases start with.
 func Name(cluster string) string {
-	if plainName.MatchString(cluster) {
+	if plainName().MatchString(cluster) {
 		return "podc-" + cluster
 	}
 	// A label value may have capitals and underscores, and a name may not.

@@ -12,10 +12,10 @@ import (
 	"fmt"
 	"net/url"
 	"os"
-	"regexp"
 	"strings"
 	"time"
 
+	"podc.dev/podc/internal/base/lazy"
 	"podc.dev/podc/internal/load/git"
 	"podc.dev/podc/lang"
 )
@@ -44,11 +44,11 @@ type Feed interface {
 	Close() error
 }
 
-var remoteForm = regexp.MustCompile(`^\w[\w+]*://|^[\w.-]+@[\w.-]+:`)
+var remoteForm = lazy.Regexp(`^\w[\w+]*://|^[\w.-]+@[\w.-]+:`)
 
 // Open returns a folder, or a git remote if the source is an address or has a ref. It contacts nothing.
 func Open(source, ref string, credentials Credentials) (Feed, error) {
-	if ref == "" && !remoteForm.MatchString(source) {
+	if ref == "" && !remoteForm().MatchString(source) {
 		info, err := os.Stat(source)
 		if err == nil && !info.IsDir() {
 			return nil, fmt.Errorf("%s is a file: give the folder of the tree", source)

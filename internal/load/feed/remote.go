@@ -35,7 +35,7 @@ type remote struct {
 }
 
 func newRemote(address, ref string, credentials Credentials) (r *remote, err error) {
-	if !remoteForm.MatchString(address) {
+	if !remoteForm().MatchString(address) {
 		address, err = filepath.Abs(address)
 	}
 	return &remote{address: address, ref: cmp.Or(ref, "HEAD"), credentials: credentials}, err

@@ -3,20 +3,21 @@ package git
 import (
 	"cmp"
 	"net/url"
-	"regexp"
 	"strings"
+
+	"podc.dev/podc/internal/base/lazy"
 )
 
-var commitHash = regexp.MustCompile(`^[0-9a-f]{7,64}$`)
+var commitHash = lazy.Regexp(`^[0-9a-f]{7,64}$`)
 
 // IsHash reports whether a ref may be a commit's hash, whole or shortened.
-func IsHash(ref string) bool { return commitHash.MatchString(ref) }
+func IsHash(ref string) bool { return commitHash().MatchString(ref) }
 
-var scpForm = regexp.MustCompile(`^(?:[^@/:]+@)?([^@/:]{2,}):(.*)`)
+var scpForm = lazy.Regexp(`^(?:[^@/:]+@)?([^@/:]{2,}):(.*)`)
 
 // parse reads a URL, or git's short form of an SSH address. A local path has no host.
 func parse(address string) *url.URL {
-	match := scpForm.FindStringSubmatch(address)
+	match := scpForm().FindStringSubmatch(address)
 	if match != nil && !strings.Contains(address, "://") {
 		return &url.URL{Scheme: "ssh", Host: match[1], Path: match[2]}
 	}

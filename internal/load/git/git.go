@@ -15,12 +15,12 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
 
 	"podc.dev/podc/internal/base/layout"
+	"podc.dev/podc/internal/base/lazy"
 )
 
 // Repository is a work tree or a bare repository on disk.
@@ -78,8 +78,8 @@ func (r Repository) command(ctx context.Context, args ...string) (*exec.Cmd, *by
 }
 
 var (
-	userinfo       = regexp.MustCompile(`://[^/\s]*@`)
-	redirectNotice = regexp.MustCompile(`warning: redirecting to .*\n`)
+	userinfo       = lazy.Regexp(`://[^/\s]*@`)
+	redirectNotice = lazy.Regexp(`warning: redirecting to .*\n`)
 )
 
 // failure gives git's first complaint, without any credential in an address.
@@ -90,7 +90,7 @@ func failure(ctx context.Context, err error, stderr *bytes.Buffer) error {
 	if errors.Is(err, exec.ErrNotFound) {
 		return errors.New("the git program is not installed, or not on PATH")
 	}
-	said, _, _ := strings.Cut(strings.TrimSpace(redirectNotice.ReplaceAllString(stderr.String(), "")), "\n")
+	said, _, _ := strings.Cut(strings.TrimSpace(redirectNotice().ReplaceAllString(stderr.String(), "")), "\n")
 	// Git's is vague when ssh has failed, whose own last line says why.
 	before, _, sshFailed := strings.Cut(stderr.String(), "\nfatal: Could not read from remote")
 	if sshFailed {
@@ -99,5 +99,5 @@ func failure(ctx context.Context, err error, stderr *bytes.Buffer) error {
 	if said == "" {
 		return fmt.Errorf("git: %w", err)
 	}
-	return errors.New("git: " + userinfo.ReplaceAllString(strings.TrimPrefix(said, "fatal: "), "://"))
+	return errors.New("git: " + userinfo().ReplaceAllString(strings.TrimPrefix(said, "fatal: "), "://"))
 }

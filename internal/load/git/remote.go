@@ -6,9 +6,10 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"regexp"
 	"slices"
 	"strings"
+
+	"podc.dev/podc/internal/base/lazy"
 )
 
 // Login is a user and a password, or a token, for HTTP.
@@ -52,7 +53,7 @@ func (r Repository) DefaultRemote(ctx context.Context) string {
 	return address
 }
 
-var redirected = regexp.MustCompile(`returned error: 30[12378]`)
+var redirected = lazy.Regexp(`returned error: 30[12378]`)
 
 // contact runs a command that takes a remote and refs.
 func (r Repository) contact(ctx context.Context, command []string, remote string, refs ...string) (string, error) {
@@ -64,7 +65,7 @@ func (r Repository) contact(ctx context.Context, command []string, remote string
 	r.Env = append(slices.Clip(r.Env), "PODC_GIT_HEADER=Authorization: Basic "+login)
 	command = slices.Concat([]string{"--config-env=http.extraHeader=PODC_GIT_HEADER", "-c", "http.followRedirects=false"}, command)
 	out, err := r.Run(ctx, slices.Concat(command, []string{"--", remote}, refs)...)
-	if err == nil || !redirected.MatchString(err.Error()) {
+	if err == nil || !redirected().MatchString(err.Error()) {
 		return out, err
 	}
 	moved, err := r.Login.follow(ctx, remote)

@@ -7,9 +7,10 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
+
+	"podc.dev/podc/internal/base/lazy"
 )
 
 // SubmoduleError says why a submodule could not be fetched.
@@ -160,11 +161,11 @@ func (r Repository) address(parent, url string) string {
 		return url
 	}
 	// Only the path may change, however far the url climbs.
-	start := len(pathStart.FindString(parent))
+	start := len(pathStart().FindString(parent))
 	if strings.Contains(parent[:start], "://") {
 		return parent[:start] + path.Join("/", parent[start:], url)
 	}
 	return parent[:start] + path.Join(parent[start:], url)
 }
 
-var pathStart = regexp.MustCompile(`^\w[\w+]*://[^/]*|^[^/:]{2,}:`)
+var pathStart = lazy.Regexp(`^\w[\w+]*://[^/]*|^[^/:]{2,}:`)

@@ -5,22 +5,23 @@ package helm
 
 import (
 	"bytes"
-	"regexp"
 	"slices"
 	"strings"
 
 	"helm.sh/helm/v4/pkg/chart/common"
 	chart "helm.sh/helm/v4/pkg/chart/v2"
+
+	"podc.dev/podc/internal/base/lazy"
 )
 
 const hasAPI = ".APIVersions.Has"
 
 // mentionsAPIs matches each mention of the list, and takes the start of the operand if it is a call of Has.
-var mentionsAPIs = regexp.MustCompile(`\.APIVersions(\.Has\s+[\w"$.(])?`)
+var mentionsAPIs = lazy.Regexp(`\.APIVersions(\.Has\s+[\w"$.(])?`)
 
 func asksOpenly(source string) bool {
 	return strings.Contains(source, ".APIVersions") &&
-		slices.ContainsFunc(mentionsAPIs.FindAllStringSubmatch(source, -1), func(match []string) bool { return match[1] == "" })
+		slices.ContainsFunc(mentionsAPIs().FindAllStringSubmatch(source, -1), func(match []string) bool { return match[1] == "" })
 }
 
 func chartAsksOpenly(c *chart.Chart) bool {

@@ -12,10 +12,11 @@ import (
 	"math/big"
 	"net"
 	"reflect"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
+
+	"podc.dev/podc/internal/base/lazy"
 )
 
 // certificate has the fields of what Helm's genCA gives.
@@ -50,11 +51,11 @@ func encodePEM(kind string, content []byte) string {
 	return string(pem.EncodeToMemory(&pem.Block{Type: kind, Bytes: content}))
 }
 
-var pemBlock = regexp.MustCompile(`-----BEGIN ([A-Z ]+)-----([^-]*)-----END`)
+var pemBlock = lazy.Regexp(`-----BEGIN ([A-Z ]+)-----([^-]*)-----END`)
 
 // pemBlocks finds the private keys in a text, or else the certificates, however they are indented or quoted.
 func pemBlocks(text string, keys bool) (blocks []string) {
-	for _, match := range pemBlock.FindAllStringSubmatch(text, -1) {
+	for _, match := range pemBlock().FindAllStringSubmatch(text, -1) {
 		content, err := base64.StdEncoding.DecodeString(strings.Join(strings.Fields(strings.ReplaceAll(match[2], `\n`, "")), ""))
 		if err == nil && strings.HasSuffix(match[1], "KEY") == keys {
 			blocks = append(blocks, encodePEM(match[1], content))

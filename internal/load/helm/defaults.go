@@ -2,13 +2,13 @@ package helm
 
 import (
 	"cmp"
-	"regexp"
 	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
 
 	"podc.dev/podc/internal/base/data"
+	"podc.dev/podc/internal/base/lazy"
 )
 
 // describeDefaults makes a schema of a values.yaml, which is all the manual that most charts have.
@@ -18,14 +18,14 @@ func describeDefaults(text []byte) map[string]any {
 		return map[string]any{}
 	}
 	params := map[string]string{}
-	for _, match := range param.FindAllSubmatch(text, -1) {
+	for _, match := range param().FindAllSubmatch(text, -1) {
 		params[string(match[1])] = strings.TrimSpace(string(match[2]))
 	}
 	return describeValue(document.Content[0], "", params)
 }
 
 // param matches a line by which Bitnami's charts describe a value, wherever that stands.
-var param = regexp.MustCompile(`(?m)^\s*#+ @(?:param|extra) (\S+) +(?:\[[^\]\n]*\] *)?(.*)$`)
+var param = lazy.Regexp(`(?m)^\s*#+ @(?:param|extra) (\S+) +(?:\[[^\]\n]*\] *)?(.*)$`)
 
 // describeValue does not follow aliases, so its work is bounded by the text.
 func describeValue(value *yaml.Node, path string, params map[string]string) map[string]any {

@@ -9,7 +9,6 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -18,6 +17,7 @@ import (
 
 	"podc.dev/podc/compile"
 	"podc.dev/podc/diag"
+	"podc.dev/podc/internal/base/lazy"
 	"podc.dev/podc/internal/base/submodule"
 	"podc.dev/podc/internal/base/text"
 	"podc.dev/podc/internal/kube/manifest"
@@ -94,13 +94,13 @@ func (r reader) unpack(packed []byte) (*sharedChart, error) {
 }
 
 // ownFile matches the files that Helm itself reads, as against those that a template may read as bytes.
-var ownFile = regexp.MustCompile(`^(charts/[^/_.][^/]*/)*` +
+var ownFile = lazy.Regexp(`^(charts/[^/_.][^/]*/)*` +
 	`((Chart|requirements)\.(yaml|lock)|values\.yaml|values\.schema\.json|templates/.*|crds/.*\.(?i:ya?ml|json)|charts/[^/_.][^/]*\.tgz)$`)
 
 // decode turns the chart's own files into UTF-8, and refuses those that only stand in for their contents.
 func (f files) decode() error {
 	for _, file := range f {
-		if !ownFile.MatchString(file.Name) {
+		if !ownFile().MatchString(file.Name) {
 			continue
 		}
 		decoded, err := text.Decode(file.Data)
@@ -126,7 +126,7 @@ func isValues(name string) bool {
 	if path.Base(name) != "values.yaml" {
 		return false
 	}
-	match := ownFile.FindStringSubmatch(name)
+	match := ownFile().FindStringSubmatch(name)
 	return match != nil && match[2] == "values.yaml"
 }
 

@@ -8,7 +8,6 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -18,6 +17,7 @@ import (
 
 	"podc.dev/podc/compile"
 	"podc.dev/podc/internal/base/data"
+	"podc.dev/podc/internal/base/lazy"
 	"podc.dev/podc/internal/base/parallel"
 	"podc.dev/podc/internal/kube"
 	"podc.dev/podc/internal/kube/manifest"
@@ -54,7 +54,7 @@ func (h *history) readHelmRelease(ctx context.Context) error {
 	return nil
 }
 
-var sourceComment = regexp.MustCompile(`(?m)^# Source: (.*)$`)
+var sourceComment = lazy.Regexp(`(?m)^# Source: (.*)$`)
 
 // objects returns what Helm rendered.
 func (r helmRelease) objects() (objects []compile.ChartObject) {
@@ -64,8 +64,8 @@ func (r helmRelease) objects() (objects []compile.ChartObject) {
 			objects = append(objects, compile.ChartObject{Body: o.Body, Template: template})
 		}
 	}
-	documents := sourceComment.Split(r.Manifest, -1)
-	for i, source := range sourceComment.FindAllStringSubmatch(r.Manifest, -1) {
+	documents := sourceComment().Split(r.Manifest, -1)
+	for i, source := range sourceComment().FindAllStringSubmatch(r.Manifest, -1) {
 		add(source[1], documents[i+1])
 	}
 	for _, hook := range r.Hooks {
@@ -127,13 +127,13 @@ func (h *history) first(ctx context.Context) (revision, error) {
 	return h.upgrade(ctx, number+1)
 }
 
-var stampedVersion = regexp.MustCompile(`^v?([^+]+)\+[0-9a-f]{12}(\.\d+)?$`)
+var stampedVersion = lazy.Regexp(`^v?([^+]+)\+[0-9a-f]{12}(\.\d+)?$`)
 
 // keepStamp lets the chart see a version to which Flux has added its source's digest, for as long as the chart has that
 // version. Many charts label their pods with it, so without the digest a takeover would restart them.
 func (h *history) keepStamp(version string) {
 	own, _, _ := strings.Cut(strings.TrimPrefix(h.chart.version, "v"), "+")
-	if parts := stampedVersion.FindStringSubmatch(version); parts != nil && parts[1] == own && version != h.chart.version {
+	if parts := stampedVersion().FindStringSubmatch(version); parts != nil && parts[1] == own && version != h.chart.version {
 		h.stamped = version
 	}
 }

@@ -5,11 +5,11 @@ package helm
 import (
 	"cmp"
 	"context"
-	"regexp"
 	"slices"
 	"strings"
 
 	"podc.dev/podc/compile"
+	"podc.dev/podc/internal/base/lazy"
 	"podc.dev/podc/internal/kube"
 	"podc.dev/podc/object"
 )
@@ -223,14 +223,14 @@ func (l *layout) addDirect() {
 		at := landing{Object: l.names[s.object], Field: s.field}
 		if s.form != asPEM {
 			s.neighbours = together[place{s.object, s.depth, s.field}]
-			at.Word = lastWord.FindString(s.outline(lineStart(s.text, s.start), s.start))
+			at.Word = lastWord().FindString(s.outline(lineStart(s.text, s.start), s.start))
 			at.Line = digestOf(strings.Fields(s.outline(lineStart(s.text, lineStart(s.text, s.start)-1), s.start)))[:8]
 		}
 		l.lands[s.draw] = append(l.lands[s.draw], at)
 	}
 }
 
-var lastWord = regexp.MustCompile(`\w+\W*$`)
+var lastWord = lazy.Regexp(`\w+\W*$`)
 
 func lineStart(text string, i int) int { return strings.LastIndex(text[:max(i, 0)], "\n") + 1 }
 

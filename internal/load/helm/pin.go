@@ -5,12 +5,12 @@ package helm
 
 import (
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
 	"podc.dev/podc/compile"
 	"podc.dev/podc/internal/base/data"
+	"podc.dev/podc/internal/base/lazy"
 )
 
 // pin puts one text in place of another wherever a chart writes it. It lapses by itself once the
@@ -48,13 +48,13 @@ func (p pin) apply(key, text string) string {
 	return text
 }
 
-var checksum = regexp.MustCompile(`^/spec/.*emplate/metadata/annotations/.* [0-9a-f]{40,}$`)
+var checksum = lazy.Regexp(`^/spec/.*emplate/metadata/annotations/.* [0-9a-f]{40,}$`)
 
 // pinsFor keeps the live texts of an object where they depend on the draws that its twin has varied.
 // A pod's checksum is kept only if asked, since it may also cover a change that is to restart the pod.
 func pinsFor(ours, twin, live map[string]string, checksums bool) (pins []pin) {
 	for _, field := range changed(ours, twin) {
-		if live[field] == "" || !checksums && checksum.MatchString(field+" "+ours[field]) {
+		if live[field] == "" || !checksums && checksum().MatchString(field+" "+ours[field]) {
 			continue
 		}
 		mine, others := layers(ours[field]), layers(twin[field])
@@ -73,11 +73,11 @@ func pinsFor(ours, twin, live map[string]string, checksums bool) (pins []pin) {
 	return pins
 }
 
-var word = regexp.MustCompile(`[\w+/]+=*$|[\w+/]+`)
+var word = lazy.Regexp(`[\w+/]+=*$|[\w+/]+`)
 
 // varyingSpots returns the words in which a text differs from its twin, or all of it if they are unlike and have no spaces.
 func varyingSpots(text, twin string) (spots []*spot) {
-	ours, theirs := word.FindAllStringIndex(text, -1), word.FindAllString(twin, -1)
+	ours, theirs := word().FindAllStringIndex(text, -1), word().FindAllString(twin, -1)
 	switch {
 	case len(ours) != len(theirs) && len(strings.Fields(text)) > 1:
 		return nil

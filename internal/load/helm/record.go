@@ -7,7 +7,6 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"regexp"
 	"strconv"
 	"strings"
 	"time"
@@ -15,6 +14,7 @@ import (
 	"podc.dev/podc/compile"
 	"podc.dev/podc/diag"
 	"podc.dev/podc/internal/base/data"
+	"podc.dev/podc/internal/base/lazy"
 	"podc.dev/podc/internal/kube"
 	"podc.dev/podc/internal/kube/stored"
 	"podc.dev/podc/object"
@@ -64,13 +64,13 @@ type recordSecret[T any] struct {
 	content        T
 }
 
-var notInName = regexp.MustCompile(`[^a-z0-9]+`)
+var notInName = lazy.Regexp(`[^a-z0-9]+`)
 
 // releaseID tells a release from all others of its namespace, also from those of other charts that share its name.
 func releaseID(request compile.ChartRequest, chart string) string {
 	id := request.Release
 	for _, part := range []string{chart, request.Key} {
-		part = strings.Trim(notInName.ReplaceAllString(strings.ToLower(part), "-"), "-")
+		part = strings.Trim(notInName().ReplaceAllString(strings.ToLower(part), "-"), "-")
 		if part != "" && part != "main" && part != request.Release {
 			id += "." + strings.TrimRight(part[:min(len(part), 63)], "-")
 		}

@@ -80,7 +80,7 @@ func (s *spot) counterpart(other string, anyLength bool) string {
 		}
 		return from, to
 	}
-	word, next := s.start-len(lastWord.FindString(s.text[line:s.start])), min(s.end+1, lineEnd)
+	word, next := s.start-len(lastWord().FindString(s.text[line:s.start])), min(s.end+1, lineEnd)
 	stretches := [][2]int{{lineStart(s.text, line-1), lineEnd}, {line, lineEnd}, {word, next}, {max(line, s.start-1), next}}
 	for i, stretch := range stretches {
 		from, to := widen(stretch[0], stretch[1])

@@ -4,7 +4,6 @@ import (
 	"encoding/base64"
 	"encoding/json"
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -12,6 +11,7 @@ import (
 	"helm.sh/helm/v4/pkg/chart/common"
 	chart "helm.sh/helm/v4/pkg/chart/v2"
 
+	"podc.dev/podc/internal/base/lazy"
 	"podc.dev/podc/internal/base/prose"
 	"podc.dev/podc/internal/base/redact"
 )
@@ -19,19 +19,19 @@ import (
 const hidden = redact.Hidden
 
 var (
-	quoted        = regexp.MustCompile(`"(\\.|[^"\\])*"`)
-	tplText       = regexp.MustCompile(`(tpl function execution for )` + quoted.String())
-	templatePlace = regexp.MustCompile(`\S*templates/[^\s:]+(:\d+){0,2}`)
+	quoted        = lazy.Regexp(`"(\\.|[^"\\])*"`)
+	tplText       = lazy.Regexp(`(tpl function execution for )` + quoted().String())
+	templatePlace = lazy.Regexp(`\S*templates/[^\s:]+(:\d+){0,2}`)
 )
 
 // hideValues takes the chart's values out of a template's error. Any of them may be
 // a secret, whatever its key, unless the chart's templates spell it out themselves.
 func hideValues(message string, c *chart.Chart, values []string) string {
 	// Helm quotes all that tpl was given, and Go's parser pieces of it.
-	message = tplText.ReplaceAllString(message, "$1"+hidden)
+	message = tplText().ReplaceAllString(message, "$1"+hidden)
 	before, after, found := strings.Cut(message, "cannot parse template ")
 	if found {
-		message = before + "cannot parse template " + quoted.ReplaceAllString(after, hidden)
+		message = before + "cannot parse template " + quoted().ReplaceAllString(after, hidden)
 	}
 	var forms, short []string
 	for _, value := range slices.Compact(slices.Sorted(slices.Values(values))) {
@@ -59,7 +59,7 @@ func hideValues(message string, c *chart.Chart, values []string) string {
 func hideWords(message string, values redact.Values) string {
 	var out strings.Builder
 	from := 0
-	for _, at := range templatePlace.FindAllStringIndex(message, -1) {
+	for _, at := range templatePlace().FindAllStringIndex(message, -1) {
 		out.WriteString(values.Hide(message[from:at[0]]) + message[at[0]:at[1]])
 		from = at[1]
 	}

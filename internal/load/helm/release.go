@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"maps"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -19,6 +18,7 @@ import (
 
 	"podc.dev/podc/compile"
 	"podc.dev/podc/diag"
+	"podc.dev/podc/internal/base/lazy"
 	"podc.dev/podc/internal/base/parallel"
 	"podc.dev/podc/internal/base/prose"
 	"podc.dev/podc/internal/kube/manifest"
@@ -221,19 +221,19 @@ func (r release) apiVersions(c *chart.Chart) []string {
 	return slices.Compact(slices.Sorted(slices.Values(append(versions, r.request.Brought...))))
 }
 
-var notAMap = regexp.MustCompile(`type mismatch on (\S+): .*`)
+var notAMap = lazy.Regexp(`type mismatch on (\S+): .*`)
 
 // refusedValues reports an error from merging values, without the value that Helm quotes.
 func refusedValues(err error) Mistake {
-	cause := notAMap.ReplaceAllString(prose.OneLine(err.Error()), "those of its dependency $1 must be a map")
+	cause := notAMap().ReplaceAllString(prose.OneLine(err.Error()), "those of its dependency $1 must be a map")
 	return Mistake{Code: diag.Conflict, Cause: "does not accept its values: " + cause}
 }
 
-var failedAt = regexp.MustCompile(`(?s)^(parse|execution) error at \((.*?)\): (.*)`)
+var failedAt = lazy.Regexp(`(?s)^(parse|execution) error at \((.*?)\): (.*)`)
 
 func templateMistake(err error) Mistake {
 	text := strings.TrimPrefix(prose.OneLine(err.Error()), "template: ")
-	match := failedAt.FindStringSubmatch(text)
+	match := failedAt().FindStringSubmatch(text)
 	switch {
 	case strings.Contains(text, "nested reference name"):
 		return Mistake{Code: diag.Limit, Cause: tooDeep + ", from " + strings.TrimSuffix(strings.Fields(text)[0], ":")}

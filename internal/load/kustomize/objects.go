@@ -7,7 +7,6 @@ import (
 	"cmp"
 	"errors"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -18,6 +17,7 @@ import (
 	"podc.dev/podc/compile"
 	"podc.dev/podc/diag"
 	"podc.dev/podc/internal/base/data"
+	"podc.dev/podc/internal/base/lazy"
 	"podc.dev/podc/internal/base/parallel"
 	"podc.dev/podc/internal/base/redact"
 	"podc.dev/podc/internal/kube/manifest"
@@ -133,22 +133,22 @@ func (s *build) place(body map[string]any, from provenance) manifest.Object {
 
 var (
 	// descent matches the words with which the library goes down into a base or a component.
-	descent = regexp.MustCompile(`recursed accumulation of (?:path|component) '([^']+)': `)
+	descent = lazy.Regexp(`recursed accumulation of (?:path|component) '([^']+)': `)
 	// wrapping matches the words that say no more than where the library was.
-	wrapping = regexp.MustCompile(`accumulating (?:resources|components)(?: from '[^']*')?: |accumulation err='|accumulateDirectory: "|` +
+	wrapping = lazy.Regexp(`accumulating (?:resources|components)(?: from '[^']*')?: |accumulation err='|accumulateDirectory: "|` +
 		`it is not a regular file': |': must build at directory.*|"$`)
-	quoted = regexp.MustCompile(`'[^' ]+'`)
+	quoted = lazy.Regexp(`'[^' ]+'`)
 	// configuration matches the settings of a built-in plugin, which come before the cause of its failure.
-	configuration = regexp.MustCompile("(?s) with config: `.*\n`")
+	configuration = lazy.Regexp("(?s) with config: `.*\n`")
 	// dump matches where the library starts to print an object, a patch or a line of a file.
-	dump = regexp.MustCompile(`(?s)(?:[:,]? (?:in object|from \[|map\[)|[:,]? ?[\n{` + "`" + `]).*`)
+	dump = lazy.Regexp(`(?s)(?:[:,]? (?:in object|from \[|map\[)|[:,]? ?[\n{` + "`" + `]).*`)
 )
 
 // explain reports an error of the library's: in the file that was read last if that is malformed,
 // and otherwise in the innermost kustomization that has failed.
 func (s *build) explain(err error) {
 	message, dir := err.Error(), s.root
-	if all := descent.FindAllStringSubmatchIndex(message, -1); all != nil {
+	if all := descent().FindAllStringSubmatchIndex(message, -1); all != nil {
 		last := all[len(all)-1]
 		message, dir = message[last[1]:], message[last[2]:last[3]]
 	}
@@ -174,7 +174,7 @@ func (s *build) explain(err error) {
 			Help = "in place of KSOPS, list the encrypted Secret under resources; for a chart, use helmCharts; otherwise commit the plugin's output"
 		return
 	}
-	message = quoted.ReplaceAllStringFunc(message, func(text string) string {
+	message = quoted().ReplaceAllStringFunc(message, func(text string) string {
 		if path := strings.Trim(text, "'"); filepath.IsAbs(path) {
 			return "'" + s.name(path) + "'"
 		}
@@ -184,13 +184,13 @@ func (s *build) explain(err error) {
 }
 
 // literals matches where the library starts to print those of a generator.
-var literals = regexp.MustCompile(`(?s)(literal sources).*`)
+var literals = lazy.Regexp(`(?s)(literal sources).*`)
 
 // Plain returns an error of the library's without the objects, patches and literals that it prints, which may be secret.
 func Plain(err error) error {
-	return errors.New(literals.ReplaceAllString(brief(descent.ReplaceAllString(err.Error(), "$1: ")), "$1 are not valid"))
+	return errors.New(literals().ReplaceAllString(brief(descent().ReplaceAllString(err.Error(), "$1: ")), "$1 are not valid"))
 }
 
 func brief(message string) string {
-	return dump.ReplaceAllString(wrapping.ReplaceAllString(configuration.ReplaceAllString(message, ""), ""), "")
+	return dump().ReplaceAllString(wrapping().ReplaceAllString(configuration().ReplaceAllString(message, ""), ""), "")
 }

@@ -8,7 +8,6 @@ import (
 	"cmp"
 	"fmt"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -19,6 +18,7 @@ import (
 
 	"podc.dev/podc/diag"
 	"podc.dev/podc/internal/base/data"
+	"podc.dev/podc/internal/base/lazy"
 	"podc.dev/podc/internal/kube/manifest"
 )
 
@@ -88,9 +88,9 @@ func (s *build) withTags(f *file) []byte {
 }
 
 var (
-	blockStart = regexp.MustCompile(`^["']?[a-zA-Z]`)
+	blockStart = lazy.Regexp(`^["']?[a-zA-Z]`)
 	// flowEnd matches the last line of a flow mapping, up to its brace. That may follow neither a comma nor a comment.
-	flowEnd = regexp.MustCompile(`^[^#]*[^#,{\s]\s*\}\s*$`)
+	flowEnd = lazy.Regexp(`^[^#]*[^#,{\s]\s*\}\s*$`)
 )
 
 // addField adds one to the document with which some lines start, if it can. It goes last, where it slows down no search for another.
@@ -106,9 +106,9 @@ func addField(lines []string, field string) bool {
 	last := &lines[len(lines)-1]
 	brace := strings.LastIndex(*last, "}")
 	switch {
-	case blockStart.MatchString(lines[0]) && strings.HasSuffix(*last, "\n"):
+	case blockStart().MatchString(lines[0]) && strings.HasSuffix(*last, "\n"):
 		*last += field + "\n"
-	case strings.HasPrefix(lines[0], "{") && flowEnd.MatchString(*last):
+	case strings.HasPrefix(lines[0], "{") && flowEnd().MatchString(*last):
 		*last = (*last)[:brace] + ", " + field + (*last)[brace:]
 	default:
 		return false

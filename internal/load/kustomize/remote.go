@@ -7,18 +7,18 @@ import (
 	"net/url"
 	"path"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
 	"podc.dev/podc/diag"
+	"podc.dev/podc/internal/base/lazy"
 )
 
 // repository is a remote base: a folder of a git repository.
 type repository struct{ git, ref, dir string }
 
 // origin matches the scheme, user and host of each form of address that Kustomize clones.
-var origin = regexp.MustCompile(`(?i)^(?:git::)?(file://|(?:https?|ssh)://[^/]+/|(?:[a-z][a-z0-9-]*@[^/:]+|github\.com)[/:])(.+)`)
+var origin = lazy.Regexp(`(?i)^(?:git::)?(file://|(?:https?|ssh)://[^/]+/|(?:[a-z][a-z0-9-]*@[^/:]+|github\.com)[/:])(.+)`)
 
 func isURL(entry string) bool {
 	address, err := url.Parse(entry)
@@ -29,7 +29,7 @@ func isURL(entry string) bool {
 // of a file by trying both; here its form decides, so that a pinned tree needs no network.
 func parseRepository(entry string) (r repository, ok bool) {
 	address, query, _ := strings.Cut(entry, "?")
-	match := origin.FindStringSubmatch(address)
+	match := origin().FindStringSubmatch(address)
 	if match == nil {
 		return r, false
 	}

@@ -8,7 +8,6 @@ import (
 	"io/fs"
 	"maps"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -19,6 +18,7 @@ import (
 	"podc.dev/podc/diag"
 	"podc.dev/podc/internal/base/data"
 	"podc.dev/podc/internal/base/layout"
+	"podc.dev/podc/internal/base/lazy"
 	"podc.dev/podc/internal/kube/manifest"
 	"podc.dev/podc/internal/model/ir"
 )
@@ -65,11 +65,11 @@ func (s *build) rewrite(f *file) []byte {
 	return asJSON(k.Kustomization)
 }
 
-var unknownField = regexp.MustCompile(`unknown field "([^"]+)"`)
+var unknownField = lazy.Regexp(`unknown field "([^"]+)"`)
 
 // refuse reports a kustomization that has the wrong form.
 func (s *build) refuse(err error, locate func(...string) diag.Range) {
-	if match := unknownField.FindStringSubmatch(err.Error()); match != nil {
+	if match := unknownField().FindStringSubmatch(err.Error()); match != nil {
 		s.fail(diag.UnknownField, locate(match[1]), "this kustomization has the unknown field %s", match[1])
 	} else {
 		s.fail(diag.Conflict, locate(), "%s", strings.Replace(err.Error(), "json: ", "", 1))

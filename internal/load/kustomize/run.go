@@ -3,7 +3,6 @@ package kustomize
 import (
 	"fmt"
 	"os"
-	"regexp"
 	"sync"
 
 	"sigs.k8s.io/kustomize/api/krusty"
@@ -12,6 +11,7 @@ import (
 	"sigs.k8s.io/kustomize/kyaml/filesys"
 	"sigs.k8s.io/kustomize/kyaml/openapi"
 
+	"podc.dev/podc/internal/base/lazy"
 	"podc.dev/podc/internal/base/parallel"
 )
 
@@ -49,8 +49,8 @@ type watcher struct {
 }
 
 var (
-	deprecatedField = regexp.MustCompile(`\b(commonLabels|patchesJson6902|patchesStrategicMerge|vars)"?:`)
-	schemaField     = regexp.MustCompile(`\bopenapi"?:`)
+	deprecatedField = lazy.Regexp(`\b(commonLabels|patchesJson6902|patchesStrategicMerge|vars)"?:`)
+	schemaField     = lazy.Regexp(`\bopenapi"?:`)
 )
 
 func (w *watcher) ReadFile(path string) ([]byte, error) {
@@ -58,10 +58,10 @@ func (w *watcher) ReadFile(path string) ([]byte, error) {
 	if w.heap.read(); !isKustomization(path) {
 		return content, err
 	}
-	w.ownSchema = w.ownSchema || schemaField.Match(content)
+	w.ownSchema = w.ownSchema || schemaField().Match(content)
 	// The library warns of such a field at each use of its file, straight to os.Stderr, and no newer field does just the same.
 	// Commands and loggers hold the real stderr from their start, so they lose nothing meanwhile.
-	if w.stderr == nil && deprecatedField.Match(content) {
+	if w.stderr == nil && deprecatedField().Match(content) {
 		if nowhere, err := os.OpenFile(os.DevNull, os.O_WRONLY, 0); err == nil {
 			w.stderr, os.Stderr = os.Stderr, nowhere
 		}

@@ -7,8 +7,8 @@ import (
 	"errors"
 	"fmt"
 	"os/exec"
-	"slices"
 	"runtime/debug"
+	"slices"
 
 	"podc.dev/podc/diag"
 	"podc.dev/podc/internal/model/diagprint"

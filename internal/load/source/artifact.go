@@ -76,7 +76,7 @@ func manifestOf(ctx context.Context, repo *remote.Repository, pin *ModulePin) ([
 	if pin.Resolved != "" {
 		return fetch(pin.Resolved)
 	}
-	if digestForm.MatchString(pin.Version) || isTag(pin.Version) {
+	if digestForm().MatchString(pin.Version) || isTag(pin.Version) {
 		raw, err := fetch(pin.Version)
 		if _, notRange := semver.NewConstraint(pin.Version); !errors.Is(err, errdef.ErrNotFound) || notRange != nil {
 			pin.Resolved = pin.Version

@@ -8,11 +8,11 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
 	"podc.dev/podc/internal/base/atomicfile"
+	"podc.dev/podc/internal/base/lazy"
 	"podc.dev/podc/internal/base/text"
 )
 
@@ -88,8 +88,8 @@ type Lock struct {
 }
 
 var (
-	digestForm = regexp.MustCompile(`^sha256:[0-9a-f]{64}$`)
-	commitForm = regexp.MustCompile(`^[0-9a-f]{40,64}$`)
+	digestForm = lazy.Regexp(`^sha256:[0-9a-f]{64}$`)
+	commitForm = lazy.Regexp(`^[0-9a-f]{40,64}$`)
 )
 
 // ReadLock reads a tree's lock. A tree without one has an empty lock.
@@ -134,25 +134,25 @@ func (l Lock) check() error {
 		return errors.New("it has no version")
 	}
 	for _, pin := range l.Modules {
-		switch valid := digestForm.MatchString(pin.Digest); {
-		case pin.OCI != "" && (!valid || !digestForm.MatchString(pin.Manifest)):
+		switch valid := digestForm().MatchString(pin.Digest); {
+		case pin.OCI != "" && (!valid || !digestForm().MatchString(pin.Manifest)):
 			return fmt.Errorf("%s has no valid manifest and digest", pin.Module)
-		case pin.OCI == "" && (!valid || !commitForm.MatchString(pin.Commit) || pin.Manifest != ""):
+		case pin.OCI == "" && (!valid || !commitForm().MatchString(pin.Commit) || pin.Manifest != ""):
 			return fmt.Errorf("%s has no valid commit and digest", pin.Module)
 		}
 	}
 	for _, pin := range l.Charts {
-		if !digestForm.MatchString(pin.Digest) {
+		if !digestForm().MatchString(pin.Digest) {
 			return fmt.Errorf("%s has no valid digest", pin.Chart)
 		}
 	}
 	for _, pin := range l.Schemas {
-		if !digestForm.MatchString(pin.Digest) {
+		if !digestForm().MatchString(pin.Digest) {
 			return fmt.Errorf("%s has no valid digest", pin)
 		}
 	}
 	for _, pin := range l.Files {
-		if !digestForm.MatchString(pin.Digest) {
+		if !digestForm().MatchString(pin.Digest) {
 			return fmt.Errorf("%s has no valid digest", pin)
 		}
 	}

@@ -4,20 +4,20 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"regexp"
 	"strings"
 
 	"podc.dev/podc/internal/base/atomicfile"
+	"podc.dev/podc/internal/base/lazy"
 )
 
 // VendorDir is the folder of a tree that holds copies of its sources. Its name
 // starts with an underscore so that it is not read as cluster files.
 const VendorDir = "_vendor"
 
-var unsafeInName = regexp.MustCompile(`[^\w.-]+`)
+var unsafeInName = lazy.Regexp(`[^\w.-]+`)
 
 func vendoredName(name, digest string) string {
-	return unsafeInName.ReplaceAllString(name, "_") + "-" + strings.TrimPrefix(digest, "sha256:")[:12]
+	return unsafeInName().ReplaceAllString(name, "_") + "-" + strings.TrimPrefix(digest, "sha256:")[:12]
 }
 
 func (p ModulePin) vendored() string {

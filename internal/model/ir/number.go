@@ -3,20 +3,23 @@ package ir
 import (
 	"encoding/json"
 	"maps"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+
+	"podc.dev/podc/internal/base/lazy"
 )
 
 // A literal such as 1.10 or 2.0 is often a version, so it keeps its trailing
 // zeros for as long as it is only copied: they then show wherever it becomes
 // text. A computed number has none, and neither has one in an object.
 
-var paddedNumber = regexp.MustCompile(`^(0|[1-9]\d{0,99})\.\d{0,99}0$`)
+var paddedNumber = lazy.Regexp(`^(0|[1-9]\d{0,99})\.\d{0,99}0$`)
 
 // Padded reports whether text is a decimal fraction that ends in a zero.
-func Padded(text string) bool { return strings.HasSuffix(text, "0") && paddedNumber.MatchString(text) }
+func Padded(text string) bool {
+	return strings.HasSuffix(text, "0") && paddedNumber().MatchString(text)
+}
 
 // Trim returns a number without the trailing zeros of its fraction.
 func Trim(number json.Number) json.Number {

@@ -31,7 +31,7 @@ func (m *Model) maskedChanges(changes []control.Change) []control.Change {
 		if hiders[change.App] == nil {
 			hiders[change.App] = secretHider(m.secrets[change.App])
 		}
-		changes[i].Diff = hideValues(change.Diff, diffLine, hiders[change.App])
+		changes[i].Diff = hideValues(change.Diff, diffLine(), hiders[change.App])
 	}
 	return changes
 }
@@ -55,7 +55,7 @@ func (f filter) changes(all []control.Change) []control.Change {
 		if f.named(change.App) != change.App {
 			change.App, change.Diff, change.Note = object.Instance{}, "", "it belongs to an app that you may not see"
 		}
-		change.Diff, change.Note = hideValues(change.Diff, diffLine, elsewhere), f.redact(change.Note)
+		change.Diff, change.Note = hideValues(change.Diff, diffLine(), elsewhere), f.redact(change.Note)
 		kept = append(kept, change)
 	}
 	return kept
@@ -106,7 +106,7 @@ func hideDifferences(all []runtime.Difference, hides hider) []runtime.Difference
 			if text != "" && len(steps) > 0 && hides(steps[len(steps)-1], strings.Trim(text, `"`)) {
 				return values.Hidden
 			}
-			return hideValues(text, yamlLine, hides)
+			return hideValues(text, yamlLine(), hides)
 		}
 		hidden[i].Declared, hidden[i].Live = hide(d.Declared), hide(d.Live)
 		// What has taken a secret's place is likely to be one.

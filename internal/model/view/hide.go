@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"podc.dev/podc/internal/base/lazy"
 	"podc.dev/podc/internal/model/ir"
 	"podc.dev/podc/internal/model/values"
 )
@@ -47,16 +48,16 @@ func secretHider(secrets []string) hider {
 	}
 }
 
-var quoting = regexp.MustCompile(`\\+[nrt]?|[\s'",]+`)
+var quoting = lazy.Regexp(`\\+[nrt]?|[\s'",]+`)
 
 // bare drops all that YAML may add to a text, or write in another way.
-func bare(text string) string { return quoting.ReplaceAllString(text, "") }
+func bare(text string) string { return quoting().ReplaceAllString(text, "") }
 
 // Each splits a line of YAML into its margin, its key and its value. A line of a diff has a sign first.
 var (
-	yamlLine = regexp.MustCompile(`^([ \t]*(?:- )*)(?:([^\s:=]+)(?::(?: |$)| ?= ?))?(.*)$`)
-	diffLine = regexp.MustCompile(`^([-+ ][ \t]*(?:- )*)(?:([^\s:=]+)(?::(?: |$)| ?= ?))?(.*)$`)
-	yamlKey  = regexp.MustCompile(`^[\w./-]+: ?$`)
+	yamlLine = lazy.Regexp(`^([ \t]*(?:- )*)(?:([^\s:=]+)(?::(?: |$)| ?= ?))?(.*)$`)
+	diffLine = lazy.Regexp(`^([-+ ][ \t]*(?:- )*)(?:([^\s:=]+)(?::(?: |$)| ?= ?))?(.*)$`)
+	yamlKey  = lazy.Regexp(`^[\w./-]+: ?$`)
 )
 
 // hideValues goes through YAML line by line, since the hunks of a diff are no document.
@@ -82,7 +83,7 @@ func hideValues(text string, split *regexp.Regexp, hides hider) string {
 		blank := value == "" || value == "{}" || value == "[]" || strings.HasPrefix(value, "(hidden")
 		// What looks like a key may be part of a value: one in quotes, or a line of a long text.
 		lead := strings.TrimSuffix(line, parts[3])
-		isKey := yamlKey.MatchString(lead[len(margin):])
+		isKey := yamlKey().MatchString(lead[len(margin):])
 		switch {
 		case within >= 0 && len(margin) > within:
 			lines[i] = margin + values.Hidden
@@ -93,7 +94,7 @@ func hideValues(text string, split *regexp.Regexp, hides hider) string {
 			lines[i] = margin + values.Hidden
 		}
 		field := strings.TrimLeft(margin, "+-") + name
-		if strings.HasPrefix(line, "-") && split == diffLine && !blank && lines[i] == line {
+		if strings.HasPrefix(line, "-") && split == diffLine() && !blank && lines[i] == line {
 			removed[field] = func() { lines[i] = lead + values.Hidden }
 		} else if strings.HasPrefix(line, "+") && lines[i] != line && removed[field] != nil {
 			removed[field]()

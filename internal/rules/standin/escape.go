@@ -8,10 +8,10 @@ import (
 	"encoding/base64"
 	"maps"
 	"math/bits"
-	"regexp"
 	"slices"
 	"strings"
 
+	"podc.dev/podc/internal/base/lazy"
 	"podc.dev/podc/object"
 )
 
@@ -19,7 +19,7 @@ import (
 func Awkward(placeholder string) string { return placeholder + "\"'\x01Z" }
 
 // awkward matches such a probe after any number of encoders. Each doubles the backslashes or the single quotes.
-var awkward = regexp.MustCompile(`(` + Pattern + `)(\\*)"('+)(?:\x01|\\+(?:u0001|x01))Z`)
+var awkward = lazy.Regexp(`(` + Pattern + `)(\\*)"('+)(?:\x01|\\+(?:u0001|x01))Z`)
 
 // Escapes holds, by a text with placeholders, the same document with others that stand for the escaped values.
 type Escapes map[string]string
@@ -38,15 +38,15 @@ func (e Escapes) Learn(made, probed any, standIns map[string]object.StandIn) {
 }
 
 func withEscapes(probed string, standIns map[string]object.StandIn) string {
-	probed = base64Run.ReplaceAllStringFunc(probed, func(run string) string {
+	probed = base64Run().ReplaceAllStringFunc(probed, func(run string) string {
 		decoded, _ := decode(run)
 		if rewritten := withEscapes(decoded, standIns); rewritten != decoded {
 			return base64.StdEncoding.EncodeToString([]byte(rewritten))
 		}
 		return run
 	})
-	return awkward.ReplaceAllStringFunc(probed, func(form string) string {
-		match := awkward.FindStringSubmatch(form)
+	return awkward().ReplaceAllStringFunc(probed, func(form string) string {
+		match := awkward().FindStringSubmatch(form)
 		of, known := standIns[match[1]]
 		if !known || match[2] == "" {
 			return match[1]

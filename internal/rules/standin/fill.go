@@ -4,11 +4,11 @@ import (
 	"errors"
 	"maps"
 	"reflect"
-	"regexp"
 	"slices"
 	"strconv"
 
 	"podc.dev/podc/internal/base/data"
+	"podc.dev/podc/internal/base/lazy"
 	"podc.dev/podc/internal/rules/link"
 	"podc.dev/podc/object"
 )
@@ -100,7 +100,7 @@ func (t Table) Fill(body, probed map[string]any) Filled {
 
 func (t Table) fillKey(secret map[string]any, field, key, text, probed string) (*Value, error) {
 	if field == "data" {
-		if pattern.MatchString(text) {
+		if pattern().MatchString(text) {
 			return nil, errUnencoded
 		}
 		text, _ = decode(text)
@@ -127,12 +127,12 @@ func isValue(path []string) bool {
 	return len(path) == 2 && (path[0] == "data" || path[0] == "stringData")
 }
 
-var digest = regexp.MustCompile(`^[0-9a-f]{7,128}$`)
+var digest = lazy.Regexp(`^[0-9a-f]{7,128}$`)
 
 // isChecksum reports whether a field is an annotation or a label that holds a digest.
 func isChecksum(path []string, text, probed string) bool {
 	marks := len(path) >= 3 && slices.Contains([]string{"annotations", "labels"}, path[len(path)-2])
-	return marks && digest.MatchString(text) && digest.MatchString(probed)
+	return marks && digest().MatchString(text) && digest().MatchString(probed)
 }
 
 // differences lists the deepest paths at which two values differ.

@@ -8,11 +8,11 @@ import (
 	"encoding/base64"
 	"encoding/json"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
 	"podc.dev/podc/internal/base/data"
+	"podc.dev/podc/internal/base/lazy"
 	"podc.dev/podc/object"
 )
 
@@ -24,9 +24,9 @@ const (
 )
 
 var (
-	placeholder = regexp.MustCompile(Pattern)
+	placeholder = lazy.Regexp(Pattern)
 	// remains matches what is left of a placeholder whose case or punctuation was changed, or whose end was cut.
-	remains = regexp.MustCompile(`(?i)hidden.?([0-9a-f]{16})|([0-9a-f]{16}).?podc`)
+	remains = lazy.Regexp(`(?i)hidden.?([0-9a-f]{16})|([0-9a-f]{16}).?podc`)
 )
 
 // Placeholder returns the text that stands for a late value. It changes with the recipe, and says nothing of the value.
@@ -51,14 +51,14 @@ func Placeholders(text string) (found []string) {
 
 // Replace puts other texts in the place of the placeholders, as they are or at any depth of base64.
 func Replace(text string, with func(placeholder string) string) string {
-	text = base64Run.ReplaceAllStringFunc(text, func(run string) string {
+	text = base64Run().ReplaceAllStringFunc(text, func(run string) string {
 		decoded, _ := decode(run)
 		if replaced := Replace(decoded, with); replaced != decoded {
 			return base64.StdEncoding.EncodeToString([]byte(replaced))
 		}
 		return run
 	})
-	return placeholder.ReplaceAllStringFunc(text, with)
+	return placeholder().ReplaceAllStringFunc(text, with)
 }
 
 // ReplaceIn is Replace for a copy of plain data.
@@ -69,7 +69,7 @@ func ReplaceIn(value any, with func(placeholder string) string) any {
 // Split cuts a text into literal parts, which have the even indexes, and placeholders.
 func Split(text string) (parts []string) {
 	end := 0
-	for _, at := range placeholder.FindAllStringIndex(text, -1) {
+	for _, at := range placeholder().FindAllStringIndex(text, -1) {
 		parts, end = append(parts, text[end:at[0]], text[at[0]:at[1]]), at[1]
 	}
 	return append(parts, text[end:])
@@ -77,7 +77,7 @@ func Split(text string) (parts []string) {
 
 // Damaged lists the placeholders of which a text has only remains.
 func Damaged(text string) (found []string) {
-	for _, match := range remains.FindAllStringSubmatch(placeholder.ReplaceAllString(text, " "), -1) {
+	for _, match := range remains().FindAllStringSubmatch(placeholder().ReplaceAllString(text, " "), -1) {
 		found = append(found, "hidden-"+strings.ToLower(match[1]+match[2])+".podc")
 	}
 	return found

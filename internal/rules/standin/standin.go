@@ -15,9 +15,10 @@ package standin
 import (
 	"crypto/sha256"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
+
+	"podc.dev/podc/internal/base/lazy"
 )
 
 // prefix has both cases, so that a change of case shows.
@@ -27,7 +28,7 @@ const prefix = "podcLate"
 // It makes a probe longer than the usual limits to which texts are cut.
 const probeTail = "\t$%&+/=@!*;~^.-_" + "probeProbeProbeProbeProbeProbeProbeProbeProbeProbeProbeProbe"
 
-var pattern = regexp.MustCompile(prefix + `[0-9a-f]{16}`)
+var pattern = lazy.Regexp(prefix + `[0-9a-f]{16}`)
 
 // Value is one late value that has a stand-in.
 type Value struct {
@@ -58,7 +59,7 @@ func (t Table) Add(name string, late map[string]any) *Value {
 
 // Is reports whether a text is a stand-in or a probe, whose form says nothing of the value.
 func Is(text string) bool {
-	return strings.HasPrefix(text, prefix) && pattern.FindString(text) == strings.TrimSuffix(text, probeTail)
+	return strings.HasPrefix(text, prefix) && pattern().FindString(text) == strings.TrimSuffix(text, probeTail)
 }
 
 // IsProbe reports whether a text is a probe, whatever has been done to its case.
@@ -73,7 +74,7 @@ func Probe(standIn string) string { return standIn + probeTail }
 
 // In reports whether a text has a stand-in, as it is or at any depth of base64.
 func In(text string) bool {
-	return pattern.MatchString(text) || slices.ContainsFunc(base64Run.FindAllString(text, -1), func(run string) bool {
+	return pattern().MatchString(text) || slices.ContainsFunc(base64Run().FindAllString(text, -1), func(run string) bool {
 		decoded, _ := decode(run)
 		return In(decoded)
 	})

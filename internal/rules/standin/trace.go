@@ -5,11 +5,11 @@ import (
 	"encoding/json"
 	"errors"
 	"net/url"
-	"regexp"
 	"strings"
 	"unicode/utf8"
 
 	"podc.dev/podc/internal/base/data"
+	"podc.dev/podc/internal/base/lazy"
 	"podc.dev/podc/internal/rules/recipe"
 )
 
@@ -21,7 +21,7 @@ var (
 )
 
 // base64Run matches what may be base64, and is long enough to hold a stand-in.
-var base64Run = regexp.MustCompile(`[A-Za-z0-9+/]{32,}={0,2}`)
+var base64Run = lazy.Regexp(`[A-Za-z0-9+/]{32,}={0,2}`)
 
 // piece is the first place in a text where a late value stands.
 type piece struct {
@@ -33,13 +33,13 @@ type piece struct {
 
 func (t Table) first(text string) (found piece, ok bool) {
 	found.start = len(text)
-	for _, at := range pattern.FindAllStringIndex(text, -1) {
+	for _, at := range pattern().FindAllStringIndex(text, -1) {
 		if v := t[text[at[0]:at[1]]]; v != nil {
 			found = piece{start: at[0], end: at[1], value: v}
 			break
 		}
 	}
-	for _, at := range base64Run.FindAllStringIndex(text[:found.start], -1) {
+	for _, at := range base64Run().FindAllStringIndex(text[:found.start], -1) {
 		decoded, _ := decode(text[at[0]:at[1]])
 		if inner, ok := t.first(decoded); ok {
 			return piece{start: at[0], end: at[1], value: inner.value, decoded: decoded}, true
@@ -104,7 +104,7 @@ func endsInIndent(text string) bool {
 // follow reads, from the start of probed, what has become of a piece's probe.
 func (t Table) follow(p piece, probed string) (found part, rest string, err error) {
 	if p.decoded != "" {
-		run := base64Run.FindString(probed)
+		run := base64Run().FindString(probed)
 		decoded, ok := decode(run)
 		if !ok || !strings.HasPrefix(probed, run) {
 			return part{}, "", errComputed

@@ -2,17 +2,16 @@ package cue
 
 import (
 	"encoding/json"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 
 	"cuelang.org/go/cue/ast"
 	"cuelang.org/go/cue/literal"
 	"cuelang.org/go/cue/token"
 
 	"podc.dev/podc/diag"
+	"podc.dev/podc/internal/base/lazy"
 	"podc.dev/podc/internal/model/ir"
 )
 
@@ -20,7 +19,7 @@ import (
 // needs, alone or inside strings. A value that is only that, and that nothing
 // else constrains, is read off the syntax without the evaluator.
 
-var plainNumber = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^(0|[1-9]\d*)(\.\d+)?$`) })
+var plainNumber = lazy.Regexp(`^(0|[1-9]\d*)(\.\d+)?$`)
 
 // constant returns the value of a literal string, number, boolean or null.
 func constant(expr ast.Expr) (any, bool) {

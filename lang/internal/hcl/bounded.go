@@ -2,13 +2,13 @@ package hcl
 
 import (
 	"errors"
-	"regexp"
 	"strconv"
 	"strings"
-	"sync"
 
 	"github.com/zclconf/go-cty/cty"
 	"github.com/zclconf/go-cty/cty/function"
+
+	"podc.dev/podc/internal/base/lazy"
 )
 
 var errTooMuchWork = errors.New("the result would be too large")
@@ -100,4 +100,4 @@ func formatListWork(args []cty.Value) float64 {
 	return float64(rows) * (formatWork(row) + textWork(len(args[0].AsString())))
 }
 
-var formatVerb = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`%[-+ #0]*(\d*)\.?(\d*)`) })
+var formatVerb = lazy.Regexp(`%[-+ #0]*(\d*)\.?(\d*)`)

@@ -85,7 +85,7 @@ func TestOnlyARegistrysFinalWordIsARefusal(t *testing.T) {
 		`pull QPS exceeded`: false,
 		`failed to extract layer: write /var/lib/containerd/x: no space left on device`: false,
 	} {
-		if refusal.MatchString(message) != want {
+		if refusal().MatchString(message) != want {
 			t.Errorf("%s: want %t", message, want)
 		}
 	}

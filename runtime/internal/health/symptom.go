@@ -3,12 +3,12 @@ package health
 import (
 	"context"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
 
 	"podc.dev/podc/internal/base/data"
+	"podc.dev/podc/internal/base/lazy"
 	"podc.dev/podc/internal/kube"
 	"podc.dev/podc/object"
 )
@@ -190,8 +190,8 @@ func (e *Evidence) cannotStart(ctx context.Context, pod map[string]any, c contai
 		if answer == "" {
 			return s, false
 		}
-	case strings.HasPrefix(reason, "CreateContainer") && badSpec.MatchString(message):
-		why, s.ownFault = badSpec.FindString(message), true
+	case strings.HasPrefix(reason, "CreateContainer") && badSpec().MatchString(message):
+		why, s.ownFault = badSpec().FindString(message), true
 	case reason == "CreateContainerConfigError" || reason == "ContainerCreating" || reason == "PodInitializing":
 		why, s.grace = e.missingInput(ctx, pod, c)
 		if reason != "CreateContainerConfigError" {
@@ -203,10 +203,10 @@ func (e *Evidence) cannotStart(ctx context.Context, pod map[string]any, c contai
 }
 
 var (
-	badSpec = regexp.MustCompile(`container has runAsNonRoot and image (will run as root|has non-numeric user \(.*?\))|no command specified`)
+	badSpec = lazy.Regexp(`container has runAsNonRoot and image (will run as root|has non-numeric user \(.*?\))|no command specified`)
 	// refusal matches a registry's final word, as containerd, CRI-O and Docker pass it on. An outage, a timeout or a
 	// rate limit is none.
-	refusal = regexp.MustCompile(`(?i)\bnot found\b|manifest unknown|name unknown|no such host|no match for platform|no matching manifest|` +
+	refusal = lazy.Regexp(`(?i)\bnot found\b|manifest unknown|name unknown|no such host|no match for platform|no matching manifest|` +
 		`pull access denied|access to the resource is denied|\bunauthorized\b|403 Forbidden|no basic auth credentials`)
 )
 
@@ -227,7 +227,7 @@ func (e *Evidence) refusedPull(ctx context.Context, pod map[string]any, image, m
 	if pulls == 0 && strings.HasPrefix(message, "Back-off") {
 		pulls = refusedPulls
 	}
-	return strings.ToLower(refusal.FindString(strings.ReplaceAll(message, image, ""))), pulls
+	return strings.ToLower(refusal().FindString(strings.ReplaceAll(message, image, ""))), pulls
 }
 
 // Witness returns the symptom that best shows why an object has failed or has had its time. Any pod that is

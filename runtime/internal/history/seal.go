@@ -6,12 +6,12 @@ import (
 	"crypto/rand"
 	"encoding/base64"
 	"maps"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
 	"podc.dev/podc/internal/base/data"
+	"podc.dev/podc/internal/base/lazy"
 	"podc.dev/podc/internal/rules/recipe"
 	"podc.dev/podc/object"
 	"podc.dev/podc/runtime/internal/desired"
@@ -31,7 +31,7 @@ func (id sealID) namespace() string {
 	return namespace
 }
 
-var checksum = regexp.MustCompile(`[0-9a-f]{32}`)
+var checksum = lazy.Regexp(`[0-9a-f]{32}`)
 
 // secretFields lists what may be secret in an object. With checksums, its instance
 // has a Secret, of which it may carry one. With recipes, some of its own are secret.
@@ -63,7 +63,7 @@ func secretFields(o *desired.Object, checksums, recipes bool) (pointers []string
 			for _, field := range []string{"annotations", "labels"} {
 				path := slices.Concat(at, []string{"metadata", field})
 				for key, value := range data.Map(o.Manifest, path...) {
-					if checksum.MatchString(data.String(value)) {
+					if checksum().MatchString(data.String(value)) {
 						add(append(path, key)...)
 					}
 				}

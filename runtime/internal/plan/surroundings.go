@@ -4,11 +4,11 @@ import (
 	"encoding/base64"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
 	"podc.dev/podc/internal/base/data"
+	"podc.dev/podc/internal/base/lazy"
 	"podc.dev/podc/internal/rules/link"
 	"podc.dev/podc/object"
 )
@@ -77,7 +77,7 @@ func reliedOn(app object.Instance, set *object.Set) map[object.Instance]bool {
 	return found
 }
 
-var hostName = regexp.MustCompile(`[a-z0-9-]+(\.[a-z0-9-]+)+`)
+var hostName = lazy.Regexp(`[a-z0-9-]+(\.[a-z0-9-]+)+`)
 
 // hostsKnownTo finds what looks like a host in a workload and in what it reads. It adds each two labels
 // in a row, which may be a Service and its namespace.
@@ -94,7 +94,7 @@ func (p *Plan) hostsKnownTo(s Step) map[string]bool {
 		}
 	}
 	hosts := map[string]bool{}
-	for _, host := range hostName.FindAllString(strings.Join(text, " "), -1) {
+	for _, host := range hostName().FindAllString(strings.Join(text, " "), -1) {
 		hosts[host] = true
 		for labels := strings.Split(host, "."); len(labels) > 1; labels = labels[1:] {
 			hosts[labels[0]+"."+labels[1]] = true

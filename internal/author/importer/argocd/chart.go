@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -18,6 +17,7 @@ import (
 	"podc.dev/podc/diag"
 	"podc.dev/podc/internal/author/importer"
 	"podc.dev/podc/internal/base/data"
+	"podc.dev/podc/internal/base/lazy"
 	"podc.dev/podc/internal/load/git"
 	"podc.dev/podc/internal/load/helm"
 )
@@ -83,7 +83,7 @@ func (s *source) renderChart(ctx context.Context, request compile.ChartRequest) 
 	})
 }
 
-var localDependency = regexp.MustCompile(`repository"?:\s*["']?file://([^\s"',}]+)`)
+var localDependency = lazy.Regexp(`repository"?:\s*["']?file://([^\s"',}]+)`)
 
 // keepChart keeps a chart's folder, and those of the charts that it names by their path.
 func (s *source) keepChart(folder string) error {
@@ -93,7 +93,7 @@ func (s *source) keepChart(folder string) error {
 	if err := s.keepAll(folder); err != nil {
 		return err
 	}
-	for _, match := range localDependency.FindAllSubmatch(s.files[path.Join(folder, "Chart.yaml")], -1) {
+	for _, match := range localDependency().FindAllSubmatch(s.files[path.Join(folder, "Chart.yaml")], -1) {
 		if err := s.keepChart(path.Join(folder, string(match[1]))); err != nil {
 			return err
 		}
@@ -192,7 +192,7 @@ func decodeYAML(text []byte, into any) error {
 	return data.Decode(strings.NewReader(string(converted)), into)
 }
 
-var buildVariable = regexp.MustCompile(`\$(ARGOCD_\w+|\{ARGOCD_\w+\})`)
+var buildVariable = lazy.Regexp(`\$(ARGOCD_\w+|\{ARGOCD_\w+\})`)
 
 // expand fills in the variables of Argo CD's build environment.
 func (s *source) expand(text string) string {
@@ -201,7 +201,7 @@ func (s *source) expand(text string) string {
 		"SOURCE_PATH": data.String(s.spec, "path"), "SOURCE_REPO_URL": data.String(s.spec, "repoURL"),
 		"SOURCE_TARGET_REVISION": data.String(s.spec, "targetRevision"),
 	}
-	return buildVariable.ReplaceAllStringFunc(text, func(variable string) string {
+	return buildVariable().ReplaceAllStringFunc(text, func(variable string) string {
 		value, ok := known[strings.TrimPrefix(strings.Trim(variable, "${}"), "ARGOCD_APP_")]
 		if !ok {
 			s.differs(variable, "Only Argo CD knows this variable.", "Use a var in its place.")

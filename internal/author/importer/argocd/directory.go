@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"fmt"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -12,10 +11,11 @@ import (
 
 	"podc.dev/podc/internal/author/importer"
 	"podc.dev/podc/internal/base/data"
+	"podc.dev/podc/internal/base/lazy"
 	"podc.dev/podc/internal/kube/manifest"
 )
 
-var hasKind = regexp.MustCompile(`\bkind"?\s*:`)
+var hasKind = lazy.Regexp(`\bkind"?\s*:`)
 
 // directory reads plain manifests.
 func (s *source) directory() error {
@@ -86,7 +86,7 @@ func (s *source) readManifest(name string) (kept bool, err error) {
 		return false, fmt.Errorf("%s: %w", name, err)
 	}
 	// Like Argo CD, pass over what is no manifest, such as a values file.
-	if !hasKind.Match(text) || !bytes.Contains(text, []byte("apiVersion")) || bytes.Contains(text, []byte("+argocd:skip-file-rendering")) {
+	if !hasKind().Match(text) || !bytes.Contains(text, []byte("apiVersion")) || bytes.Contains(text, []byte("+argocd:skip-file-rendering")) {
 		return false, nil
 	}
 	objects, problems := manifest.Read(s.show(name), text)
@@ -100,9 +100,9 @@ func (s *source) readManifest(name string) (kept bool, err error) {
 		// podc knows an object by its name, so a hook's stays the same from run to run.
 		prefix := data.String(o.Body, "metadata", "generateName")
 		line := o.Locate("metadata", "generateName").Start.Line - 1
-		if prefix != "" && found.ref().Name == "" && line >= 0 && line < len(lines) && generateName.MatchString(lines[line]) {
+		if prefix != "" && found.ref().Name == "" && line >= 0 && line < len(lines) && generateName().MatchString(lines[line]) {
 			data.Map(o.Body, "metadata")["name"] = strings.TrimRight(prefix, "-.")
-			lines[line] = generateName.ReplaceAllString(lines[line], "name${1}${2}")
+			lines[line] = generateName().ReplaceAllString(lines[line], "name${1}${2}")
 			content = []byte(strings.Join(lines, ""))
 		}
 	}
@@ -112,4 +112,4 @@ func (s *source) readManifest(name string) (kept bool, err error) {
 	return kept, nil
 }
 
-var generateName = regexp.MustCompile(`generateName("?:\s*["']?)([\w.-]*\w)[.-]*`)
+var generateName = lazy.Regexp(`generateName("?:\s*["']?)([\w.-]*\w)[.-]*`)

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"maps"
 	"path"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -14,6 +13,7 @@ import (
 
 	"podc.dev/podc/internal/author/importer"
 	"podc.dev/podc/internal/base/data"
+	"podc.dev/podc/internal/base/lazy"
 )
 
 // An applicationSet makes Applications from a template.
@@ -138,7 +138,7 @@ func (s applicationSet) product(generators []any) (all []parameters, err error) 
 	return all, nil
 }
 
-var wildcard = regexp.MustCompile(`[*?[{].*`)
+var wildcard = lazy.Regexp(`[*?[{].*`)
 
 func (s applicationSet) fromGit(generator map[string]any) (all []parameters, err error) {
 	folders, rules := true, data.List(generator, "directories")
@@ -148,7 +148,7 @@ func (s applicationSet) fromGit(generator map[string]any) (all []parameters, err
 	if len(rules) == 0 {
 		return nil, errors.New("git needs directories or files")
 	}
-	if !s.isHere(s.resource, generator, path.Dir(wildcard.ReplaceAllString(data.String(rules[0], "path"), "x"))) {
+	if !s.isHere(s.resource, generator, path.Dir(wildcard().ReplaceAllString(data.String(rules[0], "path"), "x"))) {
 		return nil, errNoted
 	}
 	names, err := s.matching(rules, folders)

@@ -6,11 +6,11 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
 	"podc.dev/podc/internal/base/layout"
+	"podc.dev/podc/internal/base/lazy"
 )
 
 // A repository is the checkout that is read. Names in it have slashes, and start at its top.
@@ -24,7 +24,7 @@ type repository struct {
 	named bool
 }
 
-var remoteLine = regexp.MustCompile(`(?m)^\s*url\s*=\s*(\S+)`)
+var remoteLine = lazy.Regexp(`(?m)^\s*url\s*=\s*(\S+)`)
 
 // open opens the git repository that holds a path or, without one, the working folder.
 func open(start string) (r *repository, entry string, err error) {
@@ -58,17 +58,17 @@ func open(start string) (r *repository, entry string, err error) {
 	}
 	// A copy with no remotes has no such file.
 	config, _ := r.root.ReadFile(".git/config")
-	for _, match := range remoteLine.FindAllSubmatch(config, -1) {
+	for _, match := range remoteLine().FindAllSubmatch(config, -1) {
 		r.addresses = append(r.addresses, normal(string(match[1])))
 	}
 	return r, filepath.ToSlash(entry), nil
 }
 
-var beforeHost = regexp.MustCompile(`^([a-z+]+://)?([^/]*@)?`)
+var beforeHost = lazy.Regexp(`^([a-z+]+://)?([^/]*@)?`)
 
 // normal gives the SSH and HTTPS addresses of a repository one spelling, which has no credential.
 func normal(address string) string {
-	bare := beforeHost.ReplaceAllString(strings.ToLower(address), "")
+	bare := beforeHost().ReplaceAllString(strings.ToLower(address), "")
 	return strings.Replace(strings.TrimSuffix(strings.TrimSuffix(bare, "/"), ".git"), ":", "/", 1)
 }
 

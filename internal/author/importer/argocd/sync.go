@@ -4,13 +4,13 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
 	"podc.dev/podc/internal/author/importer"
 	"podc.dev/podc/internal/base/data"
+	"podc.dev/podc/internal/base/lazy"
 	"podc.dev/podc/internal/kube"
 	"podc.dev/podc/object"
 )
@@ -122,12 +122,12 @@ func (s *source) fullRef(o resource) object.Ref {
 	return ref
 }
 
-var sparing = regexp.MustCompile(`\b(Prune|Delete)=(false|confirm)`)
+var sparing = lazy.Regexp(`\b(Prune|Delete)=(false|confirm)`)
 
 // fromSyncOptions returns the annotations that say what an object's sync options do, or an Application's.
 func fromSyncOptions(options string) map[string]any {
 	annotations := map[string]any{}
-	if sparing.MatchString(options) {
+	if sparing().MatchString(options) {
 		annotations[object.AnnotationRetain] = "true"
 	}
 	if strings.Contains(options, "Force=true") {
@@ -204,12 +204,12 @@ func (s *source) ignoreDifferences(app *importer.App) {
 
 const eachItem = "[]"
 
-var jqStep = regexp.MustCompile(`^(?:\.(\w+)|\."([^"\\]+)"|\.?\["([^"\\]+)"\]|\.?\[(\d+)\]|\.?(\[\]))\??`)
+var jqStep = lazy.Regexp(`^(?:\.(\w+)|\."([^"\\]+)"|\.?\["([^"\\]+)"\]|\.?\[(\d+)\]|\.?(\[\]))\??`)
 
 // jqSteps reads a jq expression that is no more than a path.
 func jqSteps(expression string) (steps []string, ok bool) {
 	for rest := strings.TrimSpace(expression); rest != ""; {
-		match := jqStep.FindStringSubmatch(rest)
+		match := jqStep().FindStringSubmatch(rest)
 		if match == nil {
 			return nil, false
 		}

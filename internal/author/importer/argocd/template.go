@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 	"text/template"
@@ -15,6 +14,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"podc.dev/podc/internal/base/data"
+	"podc.dev/podc/internal/base/lazy"
 )
 
 // fillAll returns a copy of some fields with the parameters filled into each string and key.
@@ -46,7 +46,7 @@ func (s applicationSet) fillAll(fields map[string]any, given parameters) (map[st
 	return filled, failure
 }
 
-var placeholder = regexp.MustCompile(`\{\{[^{}]*\}\}`)
+var placeholder = lazy.Regexp(`\{\{[^{}]*\}\}`)
 
 func (s applicationSet) fill(text string, given parameters) (string, error) {
 	if !strings.Contains(text, "{{") {
@@ -54,7 +54,7 @@ func (s applicationSet) fill(text string, given parameters) (string, error) {
 	}
 	if s.spec["goTemplate"] != true {
 		flat := flatten(given)
-		return placeholder.ReplaceAllStringFunc(text, func(whole string) string {
+		return placeholder().ReplaceAllStringFunc(text, func(whole string) string {
 			if value, ok := flat[strings.Trim(whole, "{} ")]; ok {
 				return value
 			}
@@ -91,10 +91,10 @@ func functions() template.FuncMap {
 	return all
 }
 
-var notInName = regexp.MustCompile(`[^a-z0-9.-]`)
+var notInName = lazy.Regexp(`[^a-z0-9.-]`)
 
 func normalize(name string) string {
-	return strings.Trim(notInName.ReplaceAllString(strings.ToLower(name), "-"), "-.")
+	return strings.Trim(notInName().ReplaceAllString(strings.ToLower(name), "-"), "-.")
 }
 
 // flatten names each parameter by its dotted path.

@@ -6,7 +6,6 @@ import (
 	"io/fs"
 	"maps"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -17,6 +16,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"podc.dev/podc/internal/base/data"
+	"podc.dev/podc/internal/base/lazy"
 	"podc.dev/podc/internal/load/kustomize"
 )
 
@@ -207,7 +207,7 @@ func (b *build) ReadFile(name string) ([]byte, error) {
 	if slices.Contains(konfig.RecognizedKustomizationFileNames(), path.Base(name)) {
 		return b.offline(name, content)
 	}
-	if isPluginConfig.Match(content) && fileAddress.Match(content) {
+	if isPluginConfig().Match(content) && fileAddress().Match(content) {
 		return nil, fmt.Errorf("%s configures a plugin with a remote file", name)
 	}
 	return content, nil
@@ -215,9 +215,9 @@ func (b *build) ReadFile(name string) ([]byte, error) {
 
 var (
 	// address matches what Kustomize would fetch in place of a file or folder.
-	address        = regexp.MustCompile(`(?i)^([^=/\s]+=)?(git::|[a-z][a-z+]*://|[\w-]+@|github\.com[/:])`)
-	isPluginConfig = regexp.MustCompile(`apiVersion"?:\s*["']?builtin`)
-	fileAddress    = regexp.MustCompile(`(?i)https?://`)
+	address        = lazy.Regexp(`(?i)^([^=/\s]+=)?(git::|[a-z][a-z+]*://|[\w-]+@|github\.com[/:])`)
+	isPluginConfig = lazy.Regexp(`apiVersion"?:\s*["']?builtin`)
+	fileAddress    = lazy.Regexp(`(?i)https?://`)
 )
 
 // offline returns a kustomization file without the entries that Kustomize would fetch, and notes those.
@@ -228,7 +228,7 @@ func (b *build) offline(name string, content []byte) ([]byte, error) {
 	}
 	k.FixKustomization()
 	isRemote := func(entry string) bool {
-		remote := address.MatchString(entry) || isPluginConfig.MatchString(entry) && fileAddress.MatchString(entry)
+		remote := address().MatchString(entry) || isPluginConfig().MatchString(entry) && fileAddress().MatchString(entry)
 		if remote && !slices.Contains(b.remote, entry) {
 			b.remote = append(b.remote, entry)
 		}

@@ -106,7 +106,7 @@ func (r *reader) folderOf(u *unit) (*artifact, importer.Folder, error) {
 	r.completeImages(u, overlay)
 	folder := importer.Folder{
 		Files: importer.Files{}, Source: r.sourceIn(u.artifact, files.place), Path: string(files.inTree(u.folder)), Overlay: overlay,
-		At: u.at("spec", "patches"), Unseen: len(u.build.remote) > 0, IsSafe: wholeMark.MatchString, SecretKeys: r.secretNames,
+		At: u.at("spec", "patches"), Unseen: len(u.build.remote) > 0, IsSafe: wholeMark().MatchString, SecretKeys: r.secretNames,
 		Namespace: cmp.Or(data.String(overlay, "namespace"), "default"),
 	}
 	folder.Build = func(files importer.Files, overlay map[string]any) ([]map[string]any, error) {

@@ -2,11 +2,11 @@ package flux
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 
 	"podc.dev/podc/internal/author/importer"
+	"podc.dev/podc/internal/base/lazy"
 )
 
 // A variable is one that Flux substitutes.
@@ -32,8 +32,8 @@ type marks struct {
 
 var (
 	// A mark has both cases, dots and dashes, so that a substitution which changes a value also breaks its mark.
-	wholeMark  = regexp.MustCompile(`podc-Mark\.(\d+)\.x`)
-	brokenMark = regexp.MustCompile(`(?i)podc.?mark|mark.\d+.x`)
+	wholeMark  = lazy.Regexp(`podc-Mark\.(\d+)\.x`)
+	brokenMark = lazy.Regexp(`(?i)podc.?mark|mark.\d+.x`)
 )
 
 // add gives a variable its mark, which is also its text if it has none.
@@ -55,7 +55,7 @@ func (m *marks) isFree(name, text string, file importer.Path) bool {
 }
 
 func (m *marks) of(mark string) *variable {
-	i, err := strconv.Atoi(wholeMark.FindStringSubmatch(mark)[1])
+	i, err := strconv.Atoi(wholeMark().FindStringSubmatch(mark)[1])
 	if err != nil || i >= len(m.variables) {
 		return &variable{text: mark, value: mark}
 	}
@@ -64,12 +64,12 @@ func (m *marks) of(mark string) *variable {
 
 // plain returns a text for people to read, with each variable by its name.
 func (m *marks) plain(text string) string {
-	return wholeMark.ReplaceAllStringFunc(text, func(mark string) string { return "${" + m.of(mark).name + "}" })
+	return wholeMark().ReplaceAllStringFunc(text, func(mark string) string { return "${" + m.of(mark).name + "}" })
 }
 
 // hasLate reports whether plain data has the mark of a key of a Secret.
 func (m *marks) hasLate(value any) bool {
-	return slices.ContainsFunc(wholeMark.FindAllString(fmt.Sprint(value), -1), func(mark string) bool {
+	return slices.ContainsFunc(wholeMark().FindAllString(fmt.Sprint(value), -1), func(mark string) bool {
 		_, isLate := m.of(mark).value.(importer.Struct)
 		return isLate
 	})
@@ -94,7 +94,7 @@ func (m *marks) keep(value, varied any) any {
 		return kept
 	case string:
 		twin, isText := varied.(string)
-		if isText && wholeMark.ReplaceAllStringFunc(twin, func(mark string) string { return m.of(mark).text }) == value {
+		if isText && wholeMark().ReplaceAllStringFunc(twin, func(mark string) string { return m.of(mark).text }) == value {
 			return twin
 		}
 	}
@@ -117,7 +117,7 @@ func (m *marks) resolve(value any, lost func()) any {
 func (m *marks) resolveFields(fields []importer.Field, lost func()) []importer.Field {
 	fields = slices.Clone(fields)
 	for i, field := range fields {
-		if brokenMark.MatchString(field.Name) {
+		if brokenMark().MatchString(field.Name) {
 			lost()
 		}
 		fields[i].Name, fields[i].Value = m.plain(field.Name), m.resolve(field.Value, lost)
@@ -127,9 +127,9 @@ func (m *marks) resolveFields(fields []importer.Field, lost func()) []importer.F
 
 func (m *marks) resolveText(text string, lost func()) any {
 	var parts []any
-	late, found := false, wholeMark.FindAllString(text, -1)
-	for i, literal := range wholeMark.Split(text, -1) {
-		if brokenMark.MatchString(literal) {
+	late, found := false, wholeMark().FindAllString(text, -1)
+	for i, literal := range wholeMark().Split(text, -1) {
+		if brokenMark().MatchString(literal) {
 			lost()
 		}
 		if literal != "" {

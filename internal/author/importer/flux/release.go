@@ -97,7 +97,7 @@ func releaseName(o *object) string {
 
 func (r *reader) postRenderers(o *object) (renderers []any) {
 	for _, renderer := range data.List(o.spec(), "postRenderers") {
-		fields, off := r.tree.PostRenderer(asPatches(data.Map(renderer, "kustomize")), o.at("spec", "postRenderers"), wholeMark.MatchString)
+		fields, off := r.tree.PostRenderer(asPatches(data.Map(renderer, "kustomize")), o.at("spec", "postRenderers"), wholeMark().MatchString)
 		renderers, o.isOff = append(renderers, fields), o.isOff || off
 	}
 	return renderers

@@ -17,6 +17,7 @@ import (
 
 	"podc.dev/podc/internal/author/importer"
 	"podc.dev/podc/internal/base/data"
+	"podc.dev/podc/internal/base/lazy"
 	"podc.dev/podc/internal/kube/manifest"
 )
 
@@ -46,7 +47,7 @@ func (r *reader) renderSet(u *unit) (rendered bool) {
 		}
 	}
 	// What the set's own Kustomization has substituted from Secrets has to be substituted again.
-	if found := wholeMark.FindAllString(text, -1); found != nil {
+	if found := wholeMark().FindAllString(text, -1); found != nil {
 		for _, mark := range found {
 			data.Ensure(spec, "postBuild", "substitute")[r.marks.of(mark).name] = mark
 		}
@@ -116,7 +117,7 @@ func (r *reader) resourcesOf(set *object) (string, error) {
 				}
 				seen[o.id()] = true
 				written := asYAML(o.body)
-				if fills := filledByOperator.FindString(written); fills != "" {
+				if fills := filledByOperator().FindString(written); fills != "" {
 					r.note(importer.Differs, set, "", o.id().String()+", "+fills, "The Flux Operator fills in a part of an object, so that was left out.",
 						"Write it in the tree. A secretRef copies a key of a Secret, and podc restarts the pods that read a changed one.")
 					continue
@@ -129,9 +130,9 @@ func (r *reader) resourcesOf(set *object) (string, error) {
 }
 
 var (
-	filledByOperator = regexp.MustCompile(regexp.QuoteMeta(operatorPrefix) + `(copyFrom|checksumFrom|convertKubeConfigFrom)`)
-	simpleText       = regexp.MustCompile(`^[a-zA-Z0-9 ./-]{1,63}$`)
-	dashes           = regexp.MustCompile(`-+`)
+	filledByOperator = lazy.Regexp(regexp.QuoteMeta(operatorPrefix) + `(copyFrom|checksumFrom|convertKubeConfigFrom)`)
+	simpleText       = lazy.Regexp(`^[a-zA-Z0-9 ./-]{1,63}$`)
+	dashes           = lazy.Regexp(`-+`)
 )
 
 func asYAML(value any) string {
@@ -149,10 +150,10 @@ func execute(text string, input map[string]any) ([]manifest.Object, error) {
 		Funcs(sprig.HermeticTxtFuncMap()).Funcs(template.FuncMap{
 		"inputs": func() map[string]any { return plain }, "toYaml": asYAML, "mustToYaml": asYAML,
 		"slugify": func(text string) (string, error) {
-			if !simpleText.MatchString(text) {
+			if !simpleText().MatchString(text) {
 				return "", errors.New("podc makes slugs only of short, plain names")
 			}
-			return dashes.ReplaceAllString(importer.Label(text), "-"), nil
+			return dashes().ReplaceAllString(importer.Label(text), "-"), nil
 		},
 	}).Parse(text)
 	var out strings.Builder

@@ -2,12 +2,12 @@ package flux
 
 import (
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
 	"podc.dev/podc/internal/author/importer"
 	"podc.dev/podc/internal/base/data"
+	"podc.dev/podc/internal/base/lazy"
 )
 
 // noteFields reports the fields of a Kustomization's or HelmRelease's spec other than those that are carried over.
@@ -81,11 +81,11 @@ func healthPatches(o *object) (patches importer.Struct) {
 }
 
 // celToken matches a string, or a name with the dot before it.
-var celToken = regexp.MustCompile(`"(\\.|[^"\\])*"|'(\\.|[^'\\])*'|(\.\??\s*)?\w+`)
+var celToken = lazy.Regexp(`"(\\.|[^"\\])*"|'(\\.|[^'\\])*'|(\.\??\s*)?\w+`)
 
 // ofObject rewrites one of Flux's CEL expressions, in which an object's fields are variables, to read them from object.
 func ofObject(expression string) string {
-	return celToken.ReplaceAllStringFunc(strings.TrimSpace(expression), func(token string) string {
+	return celToken().ReplaceAllStringFunc(strings.TrimSpace(expression), func(token string) string {
 		if slices.Contains([]string{"apiVersion", "kind", "metadata", "spec", "status", "data"}, token) {
 			return "object." + token
 		}

@@ -3,7 +3,6 @@ package flux
 import (
 	"bytes"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -11,17 +10,18 @@ import (
 
 	"podc.dev/podc/internal/author/importer"
 	"podc.dev/podc/internal/base/data"
+	"podc.dev/podc/internal/base/lazy"
 )
 
 // ownGroup matches Flux's API groups, and ownKind those of its kinds that no well-known group shares.
 var (
-	ownGroup = regexp.MustCompile(`^(\w+\.(toolkit|extensions)\.fluxcd\.io|fluxcd\.controlplane\.io)(/|$)`)
-	ownKind  = regexp.MustCompile(`^(Kustomization|Helm(Release|Repository|Chart)|(Git|OCI|Image)Repository)$`)
+	ownGroup = lazy.Regexp(`^(\w+\.(toolkit|extensions)\.fluxcd\.io|fluxcd\.controlplane\.io)(/|$)`)
+	ownKind  = lazy.Regexp(`^(Kustomization|Helm(Release|Repository|Chart)|(Git|OCI|Image)Repository)$`)
 )
 
 // isOwn reports whether an object is of one of Flux's kinds, or a part of its installation.
 func isOwn(body any) bool {
-	return ownGroup.MatchString(data.String(body, "apiVersion")) ||
+	return ownGroup().MatchString(data.String(body, "apiVersion")) ||
 		data.String(body, "metadata", "labels", "app.kubernetes.io/part-of") == "flux" &&
 			data.String(body, "metadata", "labels", "app.kubernetes.io/instance") != ""
 }
@@ -58,7 +58,7 @@ func (a *artifact) stripFolder(folder string) {
 	}
 }
 
-var separator = regexp.MustCompile(`(?m)^---([ \t].*)?\r?$`)
+var separator = lazy.Regexp(`(?m)^---([ \t].*)?\r?$`)
 
 func (a *artifact) stripFile(name string) (left bool) {
 	content, err := a.read(name)
@@ -71,7 +71,7 @@ func (a *artifact) stripFile(name string) (left bool) {
 
 func withoutOwn(content []byte) (kept []byte, left bool) {
 	start := 0
-	for _, end := range append(separator.FindAllIndex(content, -1), []int{len(content)}) {
+	for _, end := range append(separator().FindAllIndex(content, -1), []int{len(content)}) {
 		document := content[start:end[0]]
 		start = end[0]
 		var body any
@@ -132,7 +132,7 @@ func (a *artifact) stripEntry(folder string, entry any) (left bool) {
 	switch {
 	case target != nil:
 		group := data.String(target, "group")
-		return !ownGroup.MatchString(group) && (group != "" || !ownKind.MatchString(data.String(target, "kind")))
+		return !ownGroup().MatchString(group) && (group != "" || !ownKind().MatchString(data.String(target, "kind")))
 	case !isText:
 		text = data.String(entry, "path") + data.String(entry, "patch")
 	}

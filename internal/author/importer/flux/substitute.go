@@ -59,7 +59,7 @@ func (r *reader) withheld(v *variable, o *object, field ...string) *variable {
 	if r.secretNames[v.name] {
 		value.Name = "password"
 	}
-	if !importer.IsCredential(value, wholeMark.MatchString) {
+	if !importer.IsCredential(value, wholeMark().MatchString) {
 		return nil
 	}
 	secret := id{"Secret", o.id().namespace, o.id().name + "-imported-values"}
@@ -83,7 +83,7 @@ func (r *reader) variableOf(holder *object, key string) *variable {
 		if reference := r.withheld(v, holder, "data"); reference != nil {
 			return reference
 		}
-		if wholeMark.MatchString(v.text) || !r.marks.isFree(key, v.text, "") {
+		if wholeMark().MatchString(v.text) || !r.marks.isFree(key, v.text, "") {
 			return v
 		}
 		v.value = importer.Ref{"vars", key}

@@ -6,12 +6,12 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
 	"podc.dev/podc/internal/author/importer"
 	"podc.dev/podc/internal/base/data"
+	"podc.dev/podc/internal/base/lazy"
 	"podc.dev/podc/internal/kube/manifest"
 )
 
@@ -71,7 +71,7 @@ func (o *object) annotations() map[string]any {
 func (r *reader) noteSwitches(o *object) {
 	isSecret := o.id().kind == "Secret"
 	// podc fills in a Secret's late values, whatever it is told to ignore.
-	isLate := isSecret && (manifest.IsEncrypted(o.body) || wholeMark.MatchString(fmt.Sprint(o.body)))
+	isLate := isSecret && (manifest.IsEncrypted(o.body) || wholeMark().MatchString(fmt.Sprint(o.body)))
 	if ssa := o.asks("ssa"); ssa == "ignore" || ssa == "ifnotpresent" && isLate || o.asks("reconcile") == "disabled" {
 		r.note(importer.Differs, o, "", "", "Flux leaves these objects as they are in the cluster, and podc would write them.",
 			"List the fields that others set in the annotation podc.dev/ignore, or take the object out.")
@@ -84,13 +84,13 @@ func (r *reader) noteSwitches(o *object) {
 		text, _ := o.entry(key)
 		return strings.Contains(text, manifest.CiphertextPrefix)
 	}
-	if isSecret && o.source == nil && hashSuffix.MatchString(o.id().name) && slices.ContainsFunc(keysOf(o), isCiphertext) {
+	if isSecret && o.source == nil && hashSuffix().MatchString(o.id().name) && slices.ContainsFunc(keysOf(o), isCiphertext) {
 		r.note(importer.Differs, o, "", "", "A Secret that is generated from encrypted files gets another hash in its name than under Flux.",
 			"Pods that read it roll once. To avoid that, give its generator the live name, and disableNameSuffixHash.")
 	}
 }
 
-var hashSuffix = regexp.MustCompile(`-[a-z0-9]{10}$`)
+var hashSuffix = lazy.Regexp(`-[a-z0-9]{10}$`)
 
 // lacksDecrypted reports an object other than a Secret that Flux would decrypt. Its instance must be turned off.
 func (r *reader) lacksDecrypted(o *object) bool {

@@ -64,7 +64,7 @@ func (r *reader) setValues(fields *importer.Struct, o *object, chart string, fil
 		Name: releaseName(o), Namespace: namespace, Chart: chart, ValuesFiles: pathsIn(files), Values: values, IsLate: r.marks.hasLate(values),
 		Locate: func(path ...string) diag.Range { return o.at(append([]string{"spec", "values"}, path...)...) },
 		IsSafe: func(text string) bool {
-			return wholeMark.MatchString(text) || r.objects[id{kind: "Secret", namespace: namespace, name: text}] != nil
+			return wholeMark().MatchString(text) || r.objects[id{kind: "Secret", namespace: namespace, name: text}] != nil
 		},
 	}
 	if values = r.tree.ReferToCredentials(release); r.tree.NeedsHidden(release, values) {

@@ -10,7 +10,6 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -20,11 +19,12 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"podc.dev/podc/internal/author/importer"
+	"podc.dev/podc/internal/base/lazy"
 )
 
 var (
-	fromSubchart = regexp.MustCompile(`(?m)^# Source: [^/\s]+/charts/([^/\s]+)/`)
-	fetchable    = regexp.MustCompile(`^(https?|oci)://[^@]+$`)
+	fromSubchart = lazy.Regexp(`(?m)^# Source: [^/\s]+/charts/([^/\s]+)/`)
+	fetchable    = lazy.Regexp(`^(https?|oci)://[^@]+$`)
 )
 
 // subcharts returns the dependencies that can be fetched again, and the names of those that cannot.
@@ -45,13 +45,13 @@ func (r *release) subcharts() (known []*chart.Dependency, lost []string) {
 		if dependency.Alias != "" && len(names) == 1 {
 			dependency.Name = slices.Collect(maps.Keys(names))[0]
 		}
-		if !fetchable.MatchString(dependency.Repository) || dependency.Alias != "" && len(names) != 1 {
+		if !fetchable().MatchString(dependency.Repository) || dependency.Alias != "" && len(names) != 1 {
 			lost, dependency.Repository = append(lost, recorded.Name), ""
 		}
 		dependency.Enabled = false
 		known = append(known, &dependency)
 	}
-	for _, match := range fromSubchart.FindAllStringSubmatch(r.Manifest, -1) {
+	for _, match := range fromSubchart().FindAllStringSubmatch(r.Manifest, -1) {
 		isListed := slices.ContainsFunc(listed, func(d *chart.Dependency) bool { return d.Name == match[1] })
 		if !isListed && !slices.Contains(lost, match[1]) {
 			lost, known = append(lost, match[1]), append(known, &chart.Dependency{Name: match[1], Version: "*"})
@@ -82,7 +82,7 @@ func (r *release) files(subcharts []*chart.Dependency) (map[string][]byte, error
 	if r.Chart.Lock != nil && len(subcharts) > 0 {
 		lock := *r.Chart.Lock
 		lock.Dependencies = slices.DeleteFunc(slices.Clone(lock.Dependencies), func(d *chart.Dependency) bool {
-			return !fetchable.MatchString(d.Repository)
+			return !fetchable().MatchString(d.Repository)
 		})
 		files["Chart.lock"], failures[2] = yaml.Marshal(lock)
 	}

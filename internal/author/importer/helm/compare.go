@@ -9,7 +9,6 @@ import (
 	"errors"
 	"maps"
 	"reflect"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -17,6 +16,7 @@ import (
 	"podc.dev/podc/compile"
 	"podc.dev/podc/internal/author/importer"
 	"podc.dev/podc/internal/base/data"
+	"podc.dev/podc/internal/base/lazy"
 	"podc.dev/podc/internal/base/prose"
 	render "podc.dev/podc/internal/load/helm"
 	"podc.dev/podc/internal/rules/link"
@@ -147,7 +147,7 @@ func differing(ours, theirs any, at string) (pointers []string) {
 	return pointers
 }
 
-var digest = regexp.MustCompile(`^[0-9a-f]{32,}$`)
+var digest = lazy.Regexp(`^[0-9a-f]{32,}$`)
 
 // keepChecksums leaves a pod's checksums as they are if they may cover a secret value, which podc's own would not.
 // Those that are the chart's way to follow a ConfigMap go on changing.
@@ -164,7 +164,7 @@ func keepChecksums(app *importer.App, of *release, found *secrets, steady func(o
 			path := slices.Concat(pod, []string{"metadata", field})
 			marks := data.Map(o, path...)
 			for _, key := range slices.Sorted(maps.Keys(marks)) {
-				if digest.MatchString(data.String(marks, key)) && (steady == nil || !steady(of.refOf(o), append(path, key))) {
+				if digest().MatchString(data.String(marks, key)) && (steady == nil || !steady(of.refOf(o), append(path, key))) {
 					pointers = append(pointers, data.Pointer(append(path, key)...))
 				}
 			}

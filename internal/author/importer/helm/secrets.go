@@ -4,13 +4,13 @@ import (
 	"encoding/base64"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
 	"podc.dev/podc/internal/author/importer"
 	"podc.dev/podc/internal/base/data"
+	"podc.dev/podc/internal/base/lazy"
 	"podc.dev/podc/object"
 )
 
@@ -33,7 +33,7 @@ type secrets struct {
 // shortest is the length below which a text is not looked for in another, where it might stand by chance.
 const shortest = 6
 
-var namesSecret = regexp.MustCompile(`(?i)(secret(Key)?Ref\.(name|key)|secretName|secret\.name|secrets\.\d+\.name|items\.\d+\.(key|path))$`)
+var namesSecret = lazy.Regexp(`(?i)(secret(Key)?Ref\.(name|key)|secretName|secret\.name|secrets\.\d+\.name|items\.\d+\.(key|path))$`)
 
 func secretsOf(of *release) *secrets {
 	s := &secrets{of: of, names: map[string]bool{}, lifted: map[string]bool{}, exposed: map[string]object.Ref{}}
@@ -48,7 +48,7 @@ func secretsOf(of *release) *secrets {
 					v.Text = string(decoded)
 				}
 				s.held, s.names[v.Name], s.names[ref.Name] = append(s.held, v), true, true
-			case namesSecret.MatchString(v.Key()):
+			case namesSecret().MatchString(v.Key()):
 				s.names[v.Text] = true
 				fallthrough
 			default:

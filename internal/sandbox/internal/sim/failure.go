@@ -4,11 +4,12 @@ package sim
 
 import (
 	"fmt"
-	"regexp"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"podc.dev/podc/internal/base/lazy"
 )
 
 const firstBackOff, longestBackOff = 10 * time.Second, 5 * time.Minute
@@ -57,13 +58,13 @@ func pulling(pod *corev1.Pod, now time.Time) state {
 }
 
 // imageName is the grammar of a reference: an optional registry, a path in lower case, a tag and a digest.
-var imageName = regexp.MustCompile(`^(([\w.-]+|\[[0-9a-fA-F:]+\])(:\d+)?/)?[a-z0-9]+(([._/]|__|-+)[a-z0-9]+)*(:\w[\w.-]{0,127})?` +
+var imageName = lazy.Regexp(`^(([\w.-]+|\[[0-9a-fA-F:]+\])(:\d+)?/)?[a-z0-9]+(([._/]|__|-+)[a-z0-9]+)*(:\w[\w.-]{0,127})?` +
 	`(@[a-z0-9]+:[0-9a-f]{32,})?$`)
 
 // misnamed is the state of a pod with an image name that cannot be, or nil.
 func misnamed(pod *corev1.Pod) *state {
 	for _, c := range pod.Spec.Containers {
-		if !imageName.MatchString(c.Image) {
+		if !imageName().MatchString(c.Image) {
 			message := fmt.Sprintf("Failed to apply default image tag %[1]q: couldn't parse image name %[1]q: invalid reference format", c.Image)
 			return &state{phase: corev1.PodPending, reason: "InvalidImageName", event: "InspectFailed", message: message, only: c.Name}
 		}

@@ -2,20 +2,20 @@ package report
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
 	"podc.dev/podc/internal/author/outdated"
+	"podc.dev/podc/internal/base/lazy"
 )
 
-var longDigest = regexp.MustCompile(`@sha256:([0-9a-f]{12})[0-9a-f]+`)
+var longDigest = lazy.Regexp(`@sha256:([0-9a-f]{12})[0-9a-f]+`)
 
 // Outdated writes a line for each thing that has a newer version, and then what went wrong.
 // Write says whether the tree was to be edited.
 func (p Printer) Outdated(rows []outdated.Row, write bool) error {
 	out := p.page()
-	short := func(version string) string { return longDigest.ReplaceAllString(version, "@$1") }
+	short := func(version string) string { return longDigest().ReplaceAllString(version, "@$1") }
 	var table [][]span
 	var newer, written, unchecked int
 	for _, row := range rows {
