@@ -179,8 +179,8 @@ func versions() map[string][]string {
 		"vars.cue": {`vars: word: "a"`, `vars: word: "b"`, `vars: word: 1`, ""},
 		"bindings.cue": {"providers: echo: apps.echo.main", "\n\nproviders: echo: apps.echo.main",
 			"providers: echo: [apps.echo.other, apps.echo.main]", "", "providers: ecko: apps.echo.main"},
-		"main.cue": {"apps: echo: main: {}", `apps: echo: main: prefix: "p"`, `apps: echo: main: prefix: "$(A)"`, `apps: echo: main: name: "loud"`,
-			`apps: echo: main: namespace: "far"`, "apps: echo: main: prefix: 1"},
+		"main.cue": {"apps: echo: main: {}", `apps: echo: main: prefix: "p"`, `apps: echo: main: prefix: "$(A)"`,
+			`apps: echo: main: name: "loud"`, `apps: echo: main: namespace: "far"`, "apps: echo: main: prefix: 1"},
 		"other.cue":   {"apps: echo: other: {}", "apps: echo: other: enabled: false", `apps: echo: other: only: "a"`, ""},
 		"traefik.cue": {"apps: traefik: main: {}", `apps: traefik: main: namespace: "edge"`},
 		"zone.cue":    {`apps: zone: main: zone: "a.example"`, `apps: zone: main: zone: "b.example"`},
@@ -288,8 +288,8 @@ func TestEditsOfALargeFileCompileAsCold(t *testing.T) {
 			text += "// " + strings.Repeat("-", 400) + "\n" + fmt.Sprintf(app, i)
 		}
 		edits := [][2]string{
-			{"a:1", "a:2"}, {"a:1", "a 1"}, {"image", "imagee"}, {"image", "image 1"}, {"{\n", "{\n\n"}, {"1Gi", "1Ti"}, {"data.mount", "date.mount"},
-			{"/a", "a"}, {"}\n", "\n"}, {"a3", "b3"}, {"\n", "\r\n"},
+			{"a:1", "a:2"}, {"a:1", "a 1"}, {"image", "imagee"}, {"image", "image 1"}, {"{\n", "{\n\n"}, {"1Gi", "1Ti"},
+			{"data.mount", "date.mount"}, {"/a", "a"}, {"}\n", "\n"}, {"a3", "b3"}, {"\n", "\r\n"},
 		}
 		e, r, result := newEditor(write(t, "")), rand.New(rand.NewPCG(1, 7)), &compile.Result{}
 		for range *seeds / 4 {
