@@ -18,6 +18,9 @@ import (
 
 const blank = " \t\r\n"
 
+// ownPrefix starts the name of each function that is podc's alone. A chart, or a value that it gives to tpl, cannot call one.
+const ownPrefix = "podc"
+
 // action is one {{ … }} of a template.
 type action struct {
 	// open and close are its delimiters, with their trim markers.
@@ -275,6 +278,10 @@ func (a action) writeMetered(out *strings.Builder) {
 		}
 		if token == "(" {
 			stack = append(stack, command{})
+		}
+		if strings.HasPrefix(token, ownPrefix) {
+			// No function has that name, so the template does not parse, as under Helm.
+			out.WriteString("_")
 		}
 		out.WriteString(token)
 		previous = token

@@ -7,6 +7,7 @@ package helm
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"iter"
 	"maps"
@@ -51,7 +52,7 @@ type exchange struct {
 }
 
 // render gives what Helm's engine does. A file must be the same pointer in each render that is to share its parsing.
-// Only the words of an error differ.
+// The words and the place of an error differ, and each file counts as included once.
 func (all *parsedCharts) render(ctx context.Context, c *chart.Chart, in common.Values, funcs template.FuncMap) (map[string]string, error) {
 	files := map[string]*common.File{}
 	for c := range withDependencies(c) {
@@ -129,12 +130,12 @@ func parse(c *chart.Chart, files map[string]*common.File, funcs template.FuncMap
 	for name, function := range funcs {
 		p.types[name], forwarded[name] = reflect.TypeOf(function), x.forward(name, function)
 	}
-	// The engine starts with the deepest file.
+	// The engine starts with the deepest file. Its name is random, so that no other can include it or define it.
 	depth := 0
 	for name := range files {
 		depth = max(depth, strings.Count(name, "/"))
 	}
-	ours := &common.File{Name: strings.Repeat("podc/", depth) + "podc", Data: []byte(waiting)}
+	ours := &common.File{Name: strings.Repeat("podc/", depth) + rand.Text(), Data: []byte(waiting)}
 	c.Templates = append(slices.Clip(c.Templates), ours)
 
 	var stop func()

@@ -1,6 +1,7 @@
 package helm
 
 import (
+	"fmt"
 	"maps"
 	"runtime"
 	"strings"
@@ -103,4 +104,24 @@ func TestAParsedChartEndsWithItsRun(t *testing.T) {
 		runtime.GC()
 		return !strings.Contains(string(stacks[:runtime.Stack(stacks, true)]), "helm.parse.")
 	})
+}
+
+func TestAChartCannotReachPodcsOwnTemplateOrFunctions(t *testing.T) {
+	for text, want := range map[string]string{
+		`{{ podcYield "" }}`:                   `a.yaml:1: function "podcYield" not defined`,
+		`{{ $a:=(podcHashing "") }}`:           `a.yaml:1: function "podcHashing" not defined`,
+		`{{ tpl "{{ podcScope }}" . }}`:        `not defined`,
+		`{{ tpl "{{ podcStep -1 0 }}" . }}`:    `not defined`,
+		`{{ include "web/podc/podc/podc" . }}`: `no template "web/podc/podc/podc"`,
+	} {
+		_, problems, err := Renderer{}.Render(t.Context(), requestFor(t, withTemplate(text)), nil)
+		if got := fmt.Sprint(problems, err); !strings.Contains(got, want) {
+			t.Errorf("%s: got %s, want %s", text, got, want)
+		}
+	}
+}
+
+func TestAFileMayIncludeItselfAsOftenAsHelmAllows(t *testing.T) {
+	mustRender(t, requestFor(t, withTemplate(
+		`{{ $_ := set . "n" (add1 (.n | default 0)) }}{{ if lt (int .n) 1002 }}{{ $_ := include .Template.Name . }}{{ end }}`)))
 }

@@ -44,6 +44,8 @@ type release struct {
 	sight  sight
 	// inspector is set in a render with probes.
 	inspector *inspector
+	// parsesAnew keeps a render from sharing a parsed chart.
+	parsesAnew bool
 	// kubernetes is the version that the chart sees. Served is nil unless the
 	// capabilities are a cluster's, of which the chart is not to see those in unserved.
 	kubernetes       string
@@ -55,7 +57,7 @@ func (r release) run(ctx context.Context, w *drawer, l *lookups) ([]compile.Char
 	ctx, cancel := context.WithTimeout(ctx, renderTimeout)
 	defer cancel()
 	given := maps.Clone(w.given)
-	w.hashing.allowed = r.sight.cluster == nil && w.varies == nil
+	w.hashing = hashing{allowed: r.sight.cluster == nil && w.varies == nil}
 	objects, err := r.runMetered(ctx, w, l, true)
 	if ctx.Err() == nil && (w.hashing.escaped || w.hashing.drawn && err != nil) {
 		clear(w.given)
@@ -72,7 +74,7 @@ func (r release) run(ctx context.Context, w *drawer, l *lookups) ([]compile.Char
 		return nil, Mistake{Code: diag.Unsupported, Cause: cause, Help: "lookup has the rights of whoever runs podc"}
 	case l.failure != nil:
 		return nil, l.failure
-	case w.varies != nil:
+	case w.varies != nil || r.parsesAnew:
 		return nil, err
 	}
 	// The error quotes rewritten templates. Having failed within the limits, the chart can be run as it was written.
@@ -80,7 +82,9 @@ func (r release) run(ctx context.Context, w *drawer, l *lookups) ([]compile.Char
 	if again != nil {
 		return nil, again
 	}
-	return nil, err
+	// It fails only with these draws, or only as a shared parsing runs it, whose errors have no place in the chart.
+	r.parsesAnew = true
+	return r.run(ctx, w, l)
 }
 
 // runMetered renders in a goroutine that the meter may end. It does not wait for one that is slow to stop.
@@ -135,8 +139,11 @@ func (r release) execute(ctx context.Context, m *meter, w *drawer, l *lookups, r
 	}
 	// Templates may change their values, and an error must not show what they were.
 	values := stringsIn(input["Values"])
+	if !rewrite {
+		maps.DeleteFunc(all, func(name string, _ any) bool { return strings.HasPrefix(name, ownPrefix) })
+	}
 	var texts map[string]string
-	if rewrite {
+	if rewrite && !r.parsesAnew {
 		texts, err = r.memory.parsed.render(ctx, loaded, input, all)
 	} else {
 		texts, err = engine.Engine{CustomTemplateFuncs: all}.RenderWithContext(ctx, loaded, input)
