@@ -29,6 +29,8 @@ type file struct {
 	inputs *inputs
 	// pieces are for the file's next version, whether or not this one is made of them.
 	pieces []*piece
+	// whole is set for CUE that is in pieces. It parses the file as one.
+	whole func() *cue.File
 }
 
 // identity is the same for two files of a module or a contract, which are never in pieces, if they are one parse or both fail.
@@ -81,7 +83,7 @@ func (t *Tree) parse(path string, role cue.Role) *file {
 	f := remember(t.memory, key, from, create)
 	if f.path != path && f.inputs.none() {
 		// The tree has moved to another folder. Positions are relative to that.
-		return &file{path: path, cue: f.cue, hcl: f.hcl, problems: f.problems, inputs: &inputs{from: path}}
+		return &file{path: path, cue: f.cue, hcl: f.hcl, whole: f.whole, problems: f.problems, inputs: &inputs{from: path}}
 	}
 	if !fresh && (f.path != path || !f.inputs.servesFor(t.Files)) {
 		t.memory.forget(key)

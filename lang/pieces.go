@@ -8,6 +8,7 @@ import (
 	"bytes"
 	"crypto/sha256"
 	"slices"
+	"sync"
 	"sync/atomic"
 
 	"podc.dev/podc/internal/base/layout"
@@ -76,7 +77,30 @@ func (f *file) parseInPieces(name string, source []byte, earlier []*piece) bool 
 		}
 		return nil
 	})
-	return err == nil && !whole.Load() && f.join(pieces)
+	if err != nil || whole.Load() || !f.join(pieces) {
+		return false
+	}
+	if f.cue != nil {
+		f.whole = sync.OnceValue(func() *cue.File {
+			parsed, _ := cue.Parse(name, source, cue.InCluster)
+			return parsed
+		})
+	}
+	return true
+}
+
+// keepFieldOrder has each CUE file whole, if the tree may show the order of fields, which pieces would change.
+func (t *Tree) keepFieldOrder(all []*file, env cue.Env) {
+	if inCUE, _, _ := languages(all); !cue.Encodes(inCUE, env) {
+		return
+	}
+	for _, l := range t.layers {
+		for i, f := range l.files {
+			if f.whole != nil {
+				l.files[i] = &file{path: f.path, cue: []*cue.File{f.whole()}, inputs: f.inputs}
+			}
+		}
+	}
 }
 
 // parse brings a piece up to date, and reports whether it stands alone.

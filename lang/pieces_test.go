@@ -2,6 +2,7 @@ package lang
 
 import (
 	"encoding/json"
+	"errors"
 	"flag"
 	"fmt"
 	"math/rand/v2"
@@ -185,6 +186,56 @@ func TestAnEditParsesOnlyItsPiece(t *testing.T) {
 		}
 		if changed == 0 || changed > 4*cutOdds {
 			t.Errorf("%d instances of %s were parsed again", changed, l.name)
+		}
+	}
+}
+
+func TestShortcutsKeepTheOrderOfFields(t *testing.T) {
+	l, r := largeFiles()[0], rand.New(rand.NewPCG(1, 7))
+	fields := func() string {
+		var text string
+		for _, i := range r.Perm(6)[:1+r.IntN(3)] {
+			text += fmt.Sprintf("%c: 1, ", 'a'+i)
+		}
+		return "{" + text + "}"
+	}
+	for _, use := range []string{
+		"import \"encoding/json\"\napps: site: a0: X={x: json.Marshal(X.m)}",
+		"import \"encoding/yaml\"\napps: site: a0: {m: {}, x: yaml.Marshal(m)}",
+		"import \"encoding/toml\"\napps: site: [=~\"a0\"]: {m: _, x: toml.Marshal(m)}",
+		"import \"a.example/text\"\napps: site: a0: {m: _, x: (text.#Of & {value: m}).out}",
+		"apps: site: a0: X={x: [for k, _ in X.m {k}]}",
+		"apps: site: a0: {m: {}, x: [for k, _ in m {k}]}",
+		"apps: site: [=~\"a0\"]: {m: {f: 1, a: 1}, x: [for k, _ in m {k}]}",
+	} {
+		options := l.tree(t)
+		others := map[string]string{"use.cue": use}
+		if strings.Contains(use, "a.example") {
+			others["cue.mod/module.cue"] = `module: "a.example"`
+			others["text/text.cue"] = "package text\nimport \"encoding/json\"\n#Of: {value: _, out: json.Marshal(value)}"
+		}
+		for name, text := range others {
+			path := filepath.Join(options.Dir, name)
+			if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, []byte(text), 0o600)); err != nil {
+				t.Fatal(err)
+			}
+		}
+		for range 4 {
+			lines := l.lines()
+			for _, app := range []int{150, 80, 1} {
+				lines = slices.Insert(lines, 5*app, "apps: site: a0: m: "+fields()+"\n")
+			}
+			shown := func(options Options) any {
+				tree := l.load(t, options, strings.Join(lines, ""))
+				body, problems := tree.Instances[0].Eval(map[string]any{"name": "a"}, map[string]any{"http": map[string]any{"url": "u"}})
+				if tree.Diagnostics != nil || problems != nil || body.Fields["x"] == nil {
+					t.Fatal(use, tree.Diagnostics, problems)
+				}
+				return body.Fields["x"]
+			}
+			if want, got := shown(Options{Dir: options.Dir, Plain: true}), shown(options); !cmp.Equal(want, got) {
+				t.Errorf("%s\n got %q\nwant %q", use, got, want)
+			}
 		}
 	}
 }

@@ -203,6 +203,7 @@ func (t *Tree) join() {
 	imported := t.imports(all)
 	t.imported = imported.files
 	t.reportPartial(imported.problems...)
+	t.keepFieldOrder(all, imported.env())
 	var trees [][]*cue.File
 	for _, l := range t.layers {
 		l.files = slices.DeleteFunc(l.files, func(f *file) bool {

@@ -203,7 +203,7 @@ func (t *template) eval(scope ir.Scope, given map[string]any) (map[string]any, b
 
 func itemName(i int) string { return "item" + strconv.Itoa(i) }
 
-// compileTemplate is nil if the program has a mistake, or reads too much.
+// compileTemplate is nil if the program has a mistake, reads too much, or may show the order of fields.
 func (t *templates) compileTemplate(conjuncts []conjunct) *job {
 	var texts, wanted []string
 	for i, c := range conjuncts {
@@ -228,6 +228,14 @@ func (t *templates) compileTemplate(conjuncts []conjunct) *job {
 		if files[i], _ = Parse(fmt.Sprintf("excerpt%d.cue", i), []byte(text), InCluster); files[i] == nil {
 			return nil
 		}
+	}
+	// The tree's packages count only for a program that imports one.
+	reached := Env{}
+	if slices.ContainsFunc(files, func(f *File) bool { return len(f.Imports()) > 0 }) {
+		reached = t.env
+	}
+	if Encodes(files, reached) {
+		return nil
 	}
 	small, problems := NewCluster([][]*File{files}, t.env)
 	if len(problems) > 0 {
