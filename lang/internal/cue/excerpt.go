@@ -123,17 +123,20 @@ func (e *excerpt) asFile(field, input string) string {
 type conjunct struct {
 	*excerpt
 	item map[string]any
+	// reordered says that the item has a struct which the files spell out, and whose fields have thus lost their order.
+	reordered bool
 }
 
 func (e *excerpt) with(around *binding) conjunct {
 	if len(e.variables) == 0 {
-		return conjunct{e, e.literals}
+		return conjunct{excerpt: e, item: e.literals}
 	}
-	item := maps.Clone(e.literals)
+	c := conjunct{excerpt: e, item: maps.Clone(e.literals)}
 	for name, variable := range e.variables {
-		item[name] = around.find(variable).value
+		b := around.find(variable)
+		c.item[name], c.reordered = b.value, c.reordered || b.written && hasStruct(b.value)
 	}
-	return conjunct{e, item}
+	return c
 }
 
 // binding gives a value to a loop's variable or a pattern's alias. Nil is the empty list of them.

@@ -185,13 +185,13 @@ func (t *templates) expression(c conjunct) any {
 func (t *template) eval(scope ir.Scope, given map[string]any) (map[string]any, bool) {
 	conjuncts := t.conjuncts
 	if given != nil {
-		conjuncts = append(slices.Clip(conjuncts), conjunct{&excerpt{text: itemMark}, given})
+		conjuncts = append(slices.Clip(conjuncts), conjunct{excerpt: &excerpt{text: itemMark}, item: given})
 	}
 	var key strings.Builder
 	inputs := maps.Clone(t.scope)
 	inputs["app"], inputs["needs"] = scope["app"], scope["needs"]
 	for i, c := range conjuncts {
-		key.WriteString(c.prelude + "\x01" + c.text + "\x01")
+		key.WriteString(c.prelude + "\x01" + c.text + "\x01" + strconv.FormatBool(c.reordered))
 		inputs[itemName(i)] = c.item
 	}
 	j := t.jobs.get(key.String(), func(string) *job { return t.compileTemplate(conjuncts) })
@@ -201,7 +201,9 @@ func (t *template) eval(scope ir.Scope, given map[string]any) (map[string]any, b
 	return j.runByShape(inputs)
 }
 
-func itemName(i int) string { return "item" + strconv.Itoa(i) }
+const itemPrefix = "item"
+
+func itemName(i int) string { return itemPrefix + strconv.Itoa(i) }
 
 // compileTemplate is nil if the program has a mistake, reads too much, or may show the order of fields.
 func (t *templates) compileTemplate(conjuncts []conjunct) *job {
@@ -229,12 +231,7 @@ func (t *templates) compileTemplate(conjuncts []conjunct) *job {
 			return nil
 		}
 	}
-	// The tree's packages count only for a program that imports one.
-	reached := Env{}
-	if slices.ContainsFunc(files, func(f *File) bool { return len(f.Imports()) > 0 }) {
-		reached = t.env
-	}
-	if Encodes(files, reached) {
+	if showsOrder(files, t.env, slices.ContainsFunc(conjuncts, func(c conjunct) bool { return c.reordered })) {
 		return nil
 	}
 	small, problems := NewCluster([][]*File{files}, t.env)
