@@ -3,6 +3,7 @@ package runtime
 import (
 	"context"
 	"errors"
+	"maps"
 	"reflect"
 	"slices"
 	"sync"
@@ -23,6 +24,8 @@ const (
 	// recheck is how often what no watch shows is read again: why an object is
 	// not ready, whether a holder is still alive, whether a failure has passed.
 	recheck = 5 * time.Second
+	// watchLag is how long the watch of a new object may be behind the inventory that records it.
+	watchLag = 20 * time.Second
 )
 
 // Update is what Watch has found.
@@ -113,6 +116,8 @@ type statusCache struct {
 	seen map[object.Ref]kube.Packed
 	// unseen holds what no watch has shown yet, and dirty what must be judged again.
 	unseen, dirty map[object.Ref]bool
+	// existed holds the objects that a watch has ever shown to be there.
+	existed map[object.Ref]bool
 
 	// Only the loop of Watch touches the rest.
 	inventory *state.Inventory
@@ -120,6 +125,8 @@ type statusCache struct {
 	err       error
 	// asked is when the owners of Status.Elsewhere were last read.
 	asked time.Time
+	// awaited says since when the inventory has had an object that no watch has shown to be there.
+	awaited map[object.Ref]time.Time
 }
 
 func newStatusCache(e *Engine, set *desired.Set) *statusCache {
@@ -129,6 +136,7 @@ func newStatusCache(e *Engine, set *desired.Set) *statusCache {
 		lease:  lease.Ref(set.Compiled.Cluster),
 		seen:   map[object.Ref]kube.Packed{},
 		unseen: map[object.Ref]bool{}, dirty: map[object.Ref]bool{},
+		existed: map[object.Ref]bool{}, awaited: map[object.Ref]time.Time{},
 	}
 	for _, d := range set.Objects {
 		c.unseen[d.Ref] = true
@@ -151,7 +159,7 @@ func (c *statusCache) observe(ref object.Ref, live map[string]any, err error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.set.Get(ref) != nil {
-		c.seen[ref] = packed
+		c.seen[ref], c.existed[ref] = packed, c.existed[ref] || live != nil
 	}
 	delete(c.unseen, ref)
 	c.markDirty(append(slices.Clip(c.copies[ref]), ref)...)
@@ -191,6 +199,7 @@ func (c *statusCache) resync() {
 	if c.status.Holder != "" || c.ownersAreDue() {
 		c.markDirty(c.lease)
 	}
+	c.markDirty(slices.Collect(maps.Keys(c.awaited))...)
 	for _, o := range c.status.Objects {
 		if o.Health == HealthProgressing || o.Health == HealthFailed {
 			c.markDirty(o.Ref)
@@ -248,12 +257,31 @@ func (c *statusCache) refresh(ctx context.Context) (update Update, changed bool)
 		return Update{Err: err}, true
 	}
 	for n, i := range places {
+		if last != nil && c.isBehind(status.Objects[i], judged[n]) {
+			continue
+		}
 		if !reflect.DeepEqual(status.Objects[i], judged[n]) {
 			status.Objects[i], update.Changed = judged[n], append(update.Changed, judged[n])
 		}
 	}
 	c.status, update.Status = status, status
 	return update, len(update.Changed) > 0 || recovered || !reflect.DeepEqual(last, status)
+}
+
+// isBehind reports whether an object that seems to have been deleted is more likely one whose making the watch has yet to show.
+func (c *statusCache) isBehind(was, is ObjectStatus) bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if is.Health == HealthMissing && is.Drifted && !was.Drifted && !c.existed[is.Ref] {
+		if c.awaited[is.Ref].IsZero() {
+			c.awaited[is.Ref] = time.Now()
+		}
+		if time.Since(c.awaited[is.Ref]) < watchLag {
+			return true
+		}
+	}
+	delete(c.awaited, is.Ref)
+	return false
 }
 
 func sameRecord(a, b *state.Inventory, ref object.Ref) bool {
