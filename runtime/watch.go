@@ -272,7 +272,8 @@ func (c *statusCache) refresh(ctx context.Context) (update Update, changed bool)
 func (c *statusCache) isBehind(was, is ObjectStatus) bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if is.Health == HealthMissing && is.Drifted && !was.Drifted && !c.existed[is.Ref] {
+	// One that is dirty again has been shown since it was judged.
+	if is.Health == HealthMissing && is.Drifted && !was.Drifted && (!c.existed[is.Ref] || c.dirty[is.Ref]) {
 		if c.awaited[is.Ref].IsZero() {
 			c.awaited[is.Ref] = time.Now()
 		}

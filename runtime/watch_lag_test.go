@@ -47,6 +47,12 @@ func TestAnObjectThatTheWatchHasYetToShowHasNotDrifted(t *testing.T) {
 	c.observe(deleted, nil, nil)
 	drifted(false, true)
 
+	shown := newStatusCache(engine, prepared)
+	shown.observe(late, cluster.Get(t, late.String()), nil)
+	if !shown.isBehind(ObjectStatus{Ref: late}, ObjectStatus{Ref: late, Health: HealthMissing, Drifted: true}) {
+		t.Error("an object that the watch shows just after it was judged has drifted")
+	}
+
 	// A watch that was cut off may have missed both its making and its deletion.
 	c.awaited[late] = time.Now().Add(-watchLag)
 	c.resync()

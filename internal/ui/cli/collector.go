@@ -23,7 +23,7 @@ func collectNearPeak() {
 	paceCollector(func(live uint64) uint64 {
 		peak = max(peak, live)
 		// A small heap would otherwise be collected without end.
-		most := peak + max(peak/4, 8<<20)
+		most := peak + max(peak/5, 8<<20)
 		if limits {
 			// The runtime keeps 3% of the limit in hand.
 			debug.SetMemoryLimit(int64(most + most/16 + overhead()))
