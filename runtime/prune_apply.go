@@ -57,9 +57,13 @@ func (p *pass) applyPrune(held *lease.Hold, planned *PruneReport, results []exec
 		}
 		heldByFailure := prune.HeldBy(failed, pruning.request.Records, pruning.request.Desired)
 		pruning.gated = p.gatedTeams(results)
-		untried := pruning.untried(results)
+		untried, teamsUsing := pruning.untried(results), pruning.teamsUsing()
 		pruning.Hold(prune.Spared, func(c *prune.Candidate) string {
-			return cmp.Or(heldByFailure[c.Record.Ref], untried[""], untried[pruning.teams()[c.Record.App]])
+			reason := cmp.Or(heldByFailure[c.Record.Ref], untried[""])
+			for _, team := range teamsUsing(c.Record.App) {
+				reason = cmp.Or(reason, untried[team])
+			}
+			return reason
 		})
 		if p.options.Saved != nil {
 			pruning.holdUnplanned(planned)
@@ -86,7 +90,7 @@ func (p *pass) applyPrune(held *lease.Hold, planned *PruneReport, results []exec
 }
 
 // untried says why nothing may be pruned yet, if part of the revision has not had its turn. That part may be what takes
-// a candidate's place. The reason for a team that waits at a gate is under its path, and holds only for its own candidates.
+// a candidate's place. The reason for a team that waits at a gate is under its path, and holds only for what it may be using.
 func (p *prunePass) untried(results []execute.Result) map[string]string {
 	reasons := map[string]string{}
 	for _, r := range results {

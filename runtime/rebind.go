@@ -128,6 +128,7 @@ func awaitingMoves(inventory *state.Inventory, set *object.Set, rebound func(obj
 func recordBindings(inventory *state.Inventory, set *object.Set, scope desired.Scope) {
 	// The holdings go first, since those that were never recorded are taken from the earlier bindings.
 	recordHoldings(inventory, set, scope)
+	recordClients(inventory, set)
 	inventory.UpdateSummary(func(summary *state.Summary) { bind(summary, set, scope) })
 }
 

@@ -31,6 +31,56 @@ func recordHoldings(inventory *state.Inventory, set *object.Set, scope desired.S
 	}
 }
 
+// recordClients notes which teams each provider serves, and keeps those that it has served for as long as it is there.
+// The bindings say only what the tree wants, and a team whose change is held goes on using what it had.
+func recordClients(inventory *state.Inventory, set *object.Set) {
+	if len(set.Teams) == 0 {
+		return
+	}
+	teams, present := teamsByInstance(set, inventory), map[object.Instance]bool{}
+	for _, h := range inventory.Holdings() {
+		present[h.App] = h.App != object.Instance{}
+	}
+	for _, app := range set.Apps {
+		present[app.Instance] = true
+	}
+	inventory.UpdateSummary(func(summary *state.Summary) {
+		clients := map[object.Instance][]string{}
+		add := func(provider object.Instance, team string) {
+			if i, known := slices.BinarySearch(clients[provider], team); !known && team != "" && present[provider] {
+				clients[provider] = slices.Insert(clients[provider], i, team)
+			}
+		}
+		for provider, earlier := range summary.Clients {
+			for _, team := range earlier {
+				add(provider, team)
+			}
+		}
+		for need, provider := range summary.Bound {
+			add(provider.Instance, teams[need.Instance])
+		}
+		for _, b := range set.Bindings {
+			add(b.Provider.Instance, teams[b.Need.Instance])
+		}
+		if summary.Clients = nil; len(clients) > 0 {
+			summary.Clients = clients
+		}
+	})
+}
+
+// teamsUsing returns a function that lists the teams which may be using an instance:
+// its own, and those that it, or one that it is nested in, has served.
+func (p *prunePass) teamsUsing() func(object.Instance) []string {
+	clients := p.inventory.Summary().Clients
+	return func(app object.Instance) []string {
+		teams := []string{p.teams()[app]}
+		for ; app != (object.Instance{}); app = app.Outer() {
+			teams = append(teams, clients[app]...)
+		}
+		return teams
+	}
+}
+
 // leaveOutTeams takes out of the pass, in place of refusing it, the teams that refusals are due to. It reports whether it did.
 func (p *pass) leaveOutTeams(inventory *state.Inventory, refusals []Refusal) (left bool, err error) {
 	teams := p.teamsDue(refusals, inventory)

@@ -344,3 +344,47 @@ func TestASoftGateHoldsBackOnlyItsOwnTeamsPruning(t *testing.T) {
 	s.gets("shop", "cart", "")
 	s.becomes("record-cart", "")
 }
+
+func TestAProviderKeepsWhatItHasForATeamAtASoftGate(t *testing.T) {
+	s := newTeamScene(t, "shop", "wiki")
+	s.file("modules/names/module.cue", `provides: dns: facts: {zone: "example", fqdn: "\(need.name).example"}
+for c in consumers.dns {
+	objects: (c.need.name): {apiVersion: "v1", kind: "ConfigMap", metadata: name: "record-\(c.need.name)", data: text: c.name}
+}`)
+	s.platform += `gates: calm: {level: "soft", match: kind: "ConfigMap", require: "object.data.text != 'bold'", message: "is bold"}` + "\n"
+	s.declare("shop", "cart", "1", "cart")
+	s.declare("shop", "shelf", "1", "shelf")
+	s.declare("wiki", "pages", "1", "pages")
+	s.declare("wiki", "drafts", "1", "drafts")
+	s.commit(s.platform)
+	r := s.start(nil)
+	r.settles()
+
+	s.git("rm", "teams/shop/cart.cue", "teams/wiki/drafts.cue")
+	s.declare("shop", "till", "bold", "till")
+	s.declare("shop", "shelf", "2", "rack")
+	r.push(s.platform)
+	s.gets("wiki", "drafts", "")
+	r.settles()
+	s.has("shop", "cart", "1")
+	s.has("shop", "shelf", "1")
+	s.holds("record-cart", "cart")
+	s.holds("record-shelf", "shelf")
+
+	// Nor does the provider go when another takes over, though no binding names it any more.
+	s.file("modules/others/module.cue", `provides: dns: facts: {zone: "other", fqdn: "\(need.name).other"}`)
+	for _, text := range []string{"2", "3"} {
+		s.declare("wiki", "pages", text, "pages")
+		r.push(strings.NewReplacer("apps.names.", "apps.others.", "apps: names:", "apps: others:").Replace(s.platform))
+		s.gets("wiki", "pages", text)
+		r.settles()
+		s.holds("record-cart", "cart")
+		s.holds("record-shelf", "shelf")
+	}
+
+	s.approve(s.waits("fails the soft gate calm"))
+	s.gets("shop", "cart", "")
+	s.becomes("record-cart", "")
+	s.becomes("record-shelf", "")
+	s.becomes("record-drafts", "")
+}

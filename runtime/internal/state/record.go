@@ -70,6 +70,8 @@ type Summary struct {
 	Recorded string `json:"recorded,omitempty"`
 	// Bound holds each need's provider.
 	Bound map[object.Need]object.Provider `json:"bound,omitempty"`
+	// Clients holds, for each instance that has served a team's need, the paths of those teams.
+	Clients map[object.Instance][]string `json:"clients,omitempty"`
 	// Holdings is kept while the tree has teams.
 	Holdings []object.Holding `json:"holdings,omitempty"`
 	// Stateful says where each stateful need's data is.
