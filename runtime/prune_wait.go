@@ -79,13 +79,35 @@ func (p *prunePass) successors(set *object.Set, related func(state.Record, *obje
 			rule.objects, joined[o.Ref] = append(rule.objects, o), epoch
 		}
 	}
+	moved := namesakes(rule.objects, p.request.Targets)
 	rule.applies = func(candidate state.Record, o *object.Object) bool {
-		return related(candidate, o) && joined[o.Ref] >= candidate.Left.Epoch && p.mayReplace(o.App, candidate.App)
+		return related(candidate, o) && joined[o.Ref] >= candidate.Left.Epoch &&
+			(p.mayReplace(o.App, candidate.App) || moved(o.App, candidate.App))
 	}
 	return rule
 }
 
-// mayReplace reports whether one instance can take another's place. No team's takes that of another team's.
+// namesakes returns a test of whether one instance has a new object with the kind and name of another's
+// candidate, in whatever namespace. That is how an app looks that is handed to another team.
+func namesakes(joined []*object.Object, candidates []state.Record) func(successor, old object.Instance) bool {
+	type named struct {
+		app object.Instance
+		ref object.Ref
+	}
+	anywhere := func(ref object.Ref) object.Ref { return object.Ref{Group: ref.Group, Kind: ref.Kind, Name: ref.Name} }
+	had, has := map[named]bool{}, map[object.Instance][]object.Ref{}
+	for _, record := range candidates {
+		had[named{record.App, anywhere(record.Ref)}] = true
+	}
+	for _, o := range joined {
+		has[o.App] = append(has[o.App], anywhere(o.Ref))
+	}
+	return func(successor, old object.Instance) bool {
+		return slices.ContainsFunc(has[successor], func(ref object.Ref) bool { return had[named{old, ref}] })
+	}
+}
+
+// mayReplace reports whether one instance can take another's place, whatever their names. No team's takes that of another team's.
 // It may take that of the platform's, but is not waited for while it needs someone's consent.
 func (p *prunePass) mayReplace(successor, old object.Instance) bool {
 	to, from := p.teams()[successor], p.teams()[old]

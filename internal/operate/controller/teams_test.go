@@ -345,6 +345,31 @@ func TestASoftGateHoldsBackOnlyItsOwnTeamsPruning(t *testing.T) {
 	s.becomes("record-cart", "")
 }
 
+func TestAnAppThatMovesToAnotherTeamStaysUntilItIsThere(t *testing.T) {
+	s := newTeamScene(t, "shop", "wiki")
+	s.platform += `gates: calm: {level: "soft", match: kind: "ConfigMap", require: "object.data.text != 'bold'", message: "is bold"}` + "\n"
+	s.declare("shop", "cart", "1", "cart")
+	s.declare("wiki", "pages", "1", "pages")
+	s.declare("wiki", "drafts", "1", "drafts")
+	s.declare("wiki", "index", "1", "index")
+	s.commit(s.platform)
+	r := s.start(nil)
+	r.settles()
+
+	s.git("rm", "teams/wiki/pages.cue", "teams/wiki/drafts.cue")
+	s.file("teams/shop/library.cue",
+		`apps: manifests: library: {name: "pages", objects: config: {apiVersion: "v1", kind: "ConfigMap", data: text: "bold"}}`)
+	r.push(s.platform)
+	s.gets("wiki", "drafts", "")
+	plan := s.waits("fails the soft gate calm")
+	r.settles()
+	s.has("wiki", "pages", "1")
+
+	s.approve(plan)
+	s.gets("shop", "pages", "bold")
+	s.gets("wiki", "pages", "")
+}
+
 func TestAProviderKeepsWhatItHasForATeamAtASoftGate(t *testing.T) {
 	s := newTeamScene(t, "shop", "wiki")
 	s.file("modules/names/module.cue", `provides: dns: facts: {zone: "example", fqdn: "\(need.name).example"}
