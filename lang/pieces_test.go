@@ -28,7 +28,7 @@ func largeFiles() []largeFile {
 	return []largeFile{{
 		name: "apps.cue", app: "apps: site: a%d: {\n\tn: %[1]d\n\turl: \"é \\(needs.http.url)\"\n}\n",
 		inner: []string{
-			"sum: 1 + 1", "n: -1", "x: nmae", "x: vars.word", "x: vars.wrod", "x: providers", "x: _shared", "x: apps.site.a-b", "x: n",
+			"sum: 1 + 1", "n: -1", "x: naem", "x: vars.word", "x: vars.wrod", "x: providers", "x: _shared", "x: apps.site.a-b", "x: n",
 			"x: int & \"a\"", "x: string", "let unused = 1", "let cluster = 1, x: cluster", "cluster=x: 1", "x: apps.site.a3", `x: "${vars.word}"`,
 			"x: \"\"\"\n\t\tapps\n\t\t\"\"\"", "x: [for i in [1, 2] {i}]", "x: X", `x: _ @embed(file="note.txt", type=text)`,
 			"x: strings.ToLower(\"A\")",
@@ -36,14 +36,15 @@ func largeFiles() []largeFile {
 		outer: []string{
 			"", "// é", "apps: site: a3: n: 4", "apps: site: [string]: n: <150", "apps: site: a9: m: *1 | int", `cluster: name: "b"`,
 			`cluster: include: ["other"]`, "cluster: include: []", "providers: http: apps.site.a1", "providers: dns: [apps.site.a1][0]",
-			"_shared: 1", "vars: word: string", "vars: other: vars.word", "let x = 1", "X=vars: {}", "package a", `import "strings"`, "@extern(embed)",
+			"_shared: 1", "vars: word: string", "vars: other: vars.word", "let x = 1", "X=vars: {}",
+			"package a", `import "strings"`, "@extern(embed)",
 			"for i in [1] {apps: site: \"b\\(i)\": {}}", "string: 1", "apps: 1", "overrides: apps: site: a5: n: 6",
 		},
 		slips: []string{"{", "}", `"`, `"""`, ":", "\n", ",", "(", "a", "<<<<<<< ", "\\(", "="},
 	}, {
 		name: "apps.hcl", app: "apps \"site\" \"a%d\" {\n  n = %[1]d\n  url = \"é ${needs.http.url}\"\n}\n",
 		inner: []string{
-			"sum = 1 + 1", "n = -1", "x = nmae", "x = vars.word", "x = local.a", `x = 1 + "a"`, `x = upper([])`, `x = file("note.txt")`,
+			"sum = 1 + 1", "n = -1", "x = naem", "x = vars.word", "x = local.a", `x = 1 + "a"`, `x = upper([])`, `x = file("note.txt")`,
 			`x = file("${vars.word}.txt")`, `x = templatefile("note.txt", {})`, "x = <<EOT\napps\nEOT", "x = [1][2]", "x = vars.list[5]", "x =", "x",
 			`x = "%{ if true }a"`, "x = f(1 2)", "x = { a = 1 b = 2 }", "x = [for a in]", "x: 1", "a { b {} }", "x = a ? b", "x = (1 2)",
 			"x = a[1 2]", `x = vars.list[1 + "a"]`,
