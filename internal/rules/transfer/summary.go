@@ -22,7 +22,7 @@ func ReadSummary(message string) (Summary, error) {
 	first, rest, whole := strings.Cut(message, "\n")
 	digest, _, _ := strings.Cut(first, " ")
 	if !whole || len(digest) != 64 {
-		return Summary{}, errors.New("the check ended without a summary")
+		return Summary{}, errors.New("the check ended without a summary, as it does in the sandbox, where no container runs")
 	}
 	return Summary{digest, strings.FieldsFunc(rest, func(r rune) bool { return r == '\n' })}, nil
 }
