@@ -19,6 +19,9 @@ type teams struct {
 	platform string
 }
 
+// calm is a soft gate that the text "bold" fails.
+const calm = `gates: calm: {level: "soft", match: kind: "ConfigMap", require: "object.data.text != 'bold'", message: "is bold"}` + "\n"
+
 func newTeamScene(t *testing.T, names ...string) teams {
 	s := teams{scene: newScene(t)}
 	var entries []string
@@ -264,7 +267,7 @@ func TestAProviderGetsWhatItReadsOfAConsumerThatIsNotApplied(t *testing.T) {
 func TestAChangeThatAwaitsConsentStopsOnlyItsTeam(t *testing.T) {
 	s := newTeamScene(t, "shop", "wiki")
 	s.file("modules/names/module.cue", listing)
-	s.platform += `gates: calm: {level: "soft", match: kind: "ConfigMap", require: "object.data.text != 'bold'", message: "is bold"}` + "\n"
+	s.platform += calm
 	withData := func(team, key, text string) {
 		const format = `apps: manifests: %s: {
 	needs: {dns: {}, volume: data: size: "1Gi"}
@@ -320,7 +323,7 @@ func TestAChangeThatAwaitsConsentStopsOnlyItsTeam(t *testing.T) {
 
 func TestASoftGateHoldsBackOnlyItsOwnTeamsPruning(t *testing.T) {
 	s := newTeamScene(t, "shop", "wiki")
-	s.platform += `gates: calm: {level: "soft", match: kind: "ConfigMap", require: "object.data.text != 'bold'", message: "is bold"}` + "\n"
+	s.platform += calm
 	s.declare("shop", "cart", "1", "cart")
 	s.declare("wiki", "pages", "1", "pages")
 	s.declare("wiki", "drafts", "1", "drafts")
@@ -347,7 +350,7 @@ func TestASoftGateHoldsBackOnlyItsOwnTeamsPruning(t *testing.T) {
 
 func TestAnAppThatMovesToAnotherTeamStaysUntilItIsThere(t *testing.T) {
 	s := newTeamScene(t, "shop", "wiki")
-	s.platform += `gates: calm: {level: "soft", match: kind: "ConfigMap", require: "object.data.text != 'bold'", message: "is bold"}` + "\n"
+	s.platform += calm
 	s.declare("shop", "cart", "1", "cart")
 	s.declare("wiki", "pages", "1", "pages")
 	s.declare("wiki", "drafts", "1", "drafts")
@@ -376,7 +379,7 @@ func TestAProviderKeepsWhatItHasForATeamAtASoftGate(t *testing.T) {
 for c in consumers.dns {
 	objects: (c.need.name): {apiVersion: "v1", kind: "ConfigMap", metadata: name: "record-\(c.need.name)", data: text: c.name}
 }`)
-	s.platform += `gates: calm: {level: "soft", match: kind: "ConfigMap", require: "object.data.text != 'bold'", message: "is bold"}` + "\n"
+	s.platform += calm
 	s.declare("shop", "cart", "1", "cart")
 	s.declare("shop", "shelf", "1", "shelf")
 	s.declare("wiki", "pages", "1", "pages")
