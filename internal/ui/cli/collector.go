@@ -13,6 +13,11 @@ func postponeCollection(trees uint64) {
 	paceCollector(func(live uint64) uint64 { return max(trees*160<<20, 2*live) })
 }
 
+// collectSooner is for a server that must both answer quickly and stay small. It lets the heap grow by two thirds, where Go lets it double.
+func collectSooner() {
+	paceCollector(func(live uint64) uint64 { return live * 5 / 3 })
+}
+
 // collectNearPeak is for a process whose memory limit must allow for its peak. Go lets the heap double between
 // collections. This lets it do so only up to a little over the most that was ever in use.
 //

@@ -68,6 +68,7 @@ between. PODC_METRICS_DETAIL=true (beta) adds metrics for each object.`,
 	}
 	state, flags := addStateFlags(cmd), addServerFlags(cmd, "127.0.0.1:7632")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		collectSooner()
 		tree, config, err := state.load(cmd, args, 0)
 		if err != nil {
 			return err
