@@ -23,6 +23,7 @@ import (
 	"slices"
 
 	"podc.dev/podc/internal/base/data"
+	"podc.dev/podc/internal/model/edges"
 	"podc.dev/podc/object"
 )
 
@@ -41,7 +42,7 @@ const (
 	WhyProvider   = "provider"
 	WhyBlocking   = "blocking"
 	WhyLate       = "late"
-	WhyHook       = "hook"
+	WhyHook       = edges.WhyHook
 	WhyBefore     = "before"
 	WhyRecord     = "record"
 	WhyWebhook    = "webhook"

@@ -27,8 +27,8 @@ func Splitter(set *object.Set) func(after []object.Edge) Waits {
 	return PerList(s.split)
 }
 
-// whyHook marks the edges by which the engine finds a hook's place, and which therefore stay an object's own.
-const whyHook = "hook"
+// WhyHook marks the edges by which the engine finds a hook's place, and which therefore stay an object's own.
+const WhyHook = "hook"
 
 type splitter struct {
 	owners func() map[object.Ref]object.Instance
@@ -53,7 +53,7 @@ func (s splitter) split(after []object.Edge) (waits Waits) {
 	}
 	owners, places := s.owners(), map[object.Instance][]int{}
 	for i, edge := range after {
-		if app, inSet := owners[edge.On]; inSet && edge.Until == object.UntilHealthy && edge.Why != whyHook {
+		if app, inSet := owners[edge.On]; inSet && edge.Until == object.UntilHealthy && edge.Why != WhyHook {
 			places[app] = append(places[app], i)
 		}
 	}

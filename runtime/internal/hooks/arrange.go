@@ -4,14 +4,12 @@ import (
 	"fmt"
 	"slices"
 
+	"podc.dev/podc/internal/model/edges"
 	"podc.dev/podc/object"
 	"podc.dev/podc/runtime/internal/desired"
 	"podc.dev/podc/runtime/internal/plan"
 	"podc.dev/podc/runtime/internal/state"
 )
-
-// whyHook is the Why of the edges that keep hooks in their place.
-const whyHook = "hook"
 
 // Due is a release, and how far its hooks have come.
 type Due struct {
@@ -36,11 +34,11 @@ func Runs(hooks []*desired.Object, event string, progress state.Release) (runs [
 	return runs
 }
 
-func edgesTo(objects []*desired.Object, until object.Milestone) (edges []object.Edge) {
+func edgesTo(objects []*desired.Object, until object.Milestone) (to []object.Edge) {
 	for _, o := range objects {
-		edges = append(edges, object.Edge{On: o.Ref, Why: whyHook, Until: until})
+		to = append(to, object.Edge{On: o.Ref, Why: edges.WhyHook, Until: until})
 	}
-	return edges
+	return to
 }
 
 // Arrange returns the objects of a pass with the runs that are due among them, in apply order.
@@ -92,7 +90,7 @@ func (d Due) arrange(objects, pre, post []*desired.Object) []*desired.Object {
 				}
 				continue
 			}
-			run = run.Waiting([]object.Edge{{On: object.Ref{Kind: "Namespace", Name: run.Ref.Namespace}}, {On: run.Ref, Why: whyHook}})
+			run = run.Waiting([]object.Edge{{On: object.Ref{Kind: "Namespace", Name: run.Ref.Namespace}}, {On: run.Ref, Why: edges.WhyHook}})
 			if early && at < len(objects) {
 				run = run.Waiting(objects[at].Waits.Edges, objects[at].Waits.Groups...)
 			}
@@ -125,7 +123,7 @@ func (d Due) locate(objects []*desired.Object) (hooks map[object.Ref]int, betwee
 		}
 		waits := slices.ContainsFunc(o.Waits.Edges, func(e object.Edge) bool {
 			_, onHook := hooks[e.On]
-			return onHook && e.Why == whyHook
+			return onHook && e.Why == edges.WhyHook
 		})
 		switch {
 		case o.Hook != nil && IDOf(o.Object) == d.ID:
